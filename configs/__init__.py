@@ -1,0 +1,1 @@
+"""Built-in scenarios and training settings, as YAML."""
