@@ -25,6 +25,7 @@ MAX_CELLS = 100_000_000
 # Ties go to the earlier one: a comma may be a decimal mark, and a space part of a date.
 _SEPARATORS = "\t;|, "
 _SAMPLE_LINES = 200
+_SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
 _FIGURE = re.compile(r"^\W*\d|\d:\d\d")  # a number, date or time, as opposed to a label
 _SPACES_BETWEEN_CELLS = re.compile(
     r"(?<=\S) +(?! |$|\d\d?:\d\d|[AP]M\b|UTC\b|[+-]\d\d:?\d\d)", re.M
@@ -150,7 +151,8 @@ def _text_table(path: Path, data: bytes) -> Table:
     header = (header + [""] * width)[:width]
     cells.columns = _distinct_names(header)
     is_empty = (cells == "").all(axis="columns")
-    is_comment = cells.iloc[:, 0].str.startswith("#")
+    first = cells.iloc[:, 0]
+    is_comment = first.str.startswith("#") & ~first.isin(_SPREADSHEET_ERRORS)
     is_header = (cells == header).all(axis="columns")  # files joined end to end repeat it
     return Table(path, cells[~(is_empty | is_comment | is_header)], separator)
 
@@ -159,7 +161,7 @@ def _decode(path: Path, data: bytes) -> str:
     # JSON's rule for byte-order marks (UTF-8, 16 and 32) suits any text.
     text = data.decode(json.detect_encoding(data), errors="replace")
     opening = text[:4096]
-    if re.search(r"[\x00-\x08]", opening) or not re.search(r"^\s*$|[ -~]", opening):
+    if len(re.findall(r"[\x00-\x08]", opening)) > len(opening) / 200:
         raise InputError(f"{path}: is not CSV, gzipped CSV or Parquet; export it as one of them")
     if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<[!?h])', opening):
         raise InputError(f"{path}: holds JSON or markup, not a table; export it as CSV or Parquet")
@@ -172,7 +174,7 @@ def _sample(text: str) -> dict[int, str]:
     return {
         number: line
         for number, line in enumerate(lines, start=1)
-        if line.strip(_SEPARATORS + '"') and not _declared_separator(line)
+        if line.strip(_SEPARATORS + '"`') and not _declared_separator(line)
     }
 
 
@@ -222,10 +224,18 @@ def _layout(rows: dict[int, list[str]]) -> tuple[list[str], int, int]:
     needed = width - (rows[first_usual][-1] == "")
     above = [line for line in rows if line < first_usual and len(rows[line]) >= needed]
     titles = [line for line in above if labels(line) and not shapes[line][usual.index(True)]]
-    if not titles:
-        return [], min(above, default=first_usual), width
-    header = max(reversed(titles), key=labels)
-    return [cell.lstrip("# ") for cell in rows[header]], header + 1, width
+    if titles:
+        header = max(reversed(titles), key=labels)
+        names = [cell.lstrip("# ") for cell in rows[header]]
+        below = rows.get(header + 1, [])
+        has_units = len(below) == len(names) and "" in below and not any(shapes[header + 1])
+        if has_units:
+            names = [f"{name} {unit}".strip() for name, unit in zip(names, below, strict=True)]
+        return names, header + 1 + has_units, width
+    if len(rows.get(first_usual - 1, [])) > 1 and not any(shapes[first_usual - 1]):
+        # Too short a header, as above unquoted decimal commas: parsing will say so.
+        return rows[first_usual - 1], first_usual, len(rows[first_usual - 1])
+    return [], min(above, default=first_usual), width
 
 
 def _parse(path: Path, body: str, separator: str, width: int, first_line: int) -> pd.DataFrame:
@@ -233,7 +243,7 @@ def _parse(path: Path, body: str, separator: str, width: int, first_line: int) -
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def on_other_width(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(separator + " \t")[:1] in ("", "#"):
+        if row.text.strip(separator + " \t`")[:1] in ("", "#"):
             skipped.append(row.number - 1)
             return "skip"
         ragged.append(row)
@@ -268,7 +278,16 @@ def _parse(path: Path, body: str, separator: str, width: int, first_line: int) -
     if rows < body.count("\n"):  # some quoted cell spans lines
         breaks = sum(cells[i].str.count("\n").to_numpy(int) for i in cells)
         cells.index += np.cumsum(breaks) - breaks
+        _refuse_swallowed_rows(path, cells.iloc[np.flatnonzero(breaks)], separator)
     return cells
+
+
+def _refuse_swallowed_rows(path: Path, spanning: pd.DataFrame, separator: str) -> None:
+    """A stray quote takes the rows after it into its cell, and parsing does not object."""
+    for line, *row in spanning.itertuples():
+        for later_line in (part for cell in row for part in cell.split("\n")[1:]):
+            if later_line.count(separator) >= len(row) - 1 and re.search(r"\d", later_line):
+                raise InputError(f"{path}, line {line}: a quote opens here and is not closed")
 
 
 def _frame(columns: list[pa.ChunkedArray]) -> pd.DataFrame:

@@ -33,8 +33,7 @@ def find_figure_columns(table: Table, time_name: str) -> list[str]:
     """The columns that hold figures, or that should by their title."""
     others = [name for name in table.names if name != time_name and not _is_dated(table, name)]
     figures = [name for name in others if names_load(name) or _is_numeric(table, name)]
-    # Row numbers and second spellings of the time only count where there is nothing else.
-    return [n for n in figures if not names_time(n) and not _numbers_rows(table, n)] or figures
+    return [name for name in figures if not _only_orders_rows(table, name)]
 
 
 def named_column(table: Table, name: str, flag: str) -> Column:
@@ -101,9 +100,12 @@ def _is_epoch(table: Table, name: str) -> bool:
     return _is_most(_plain_numbers(_sample(table, name)) >= SMALLEST_EPOCH)
 
 
-def _numbers_rows(table: Table, name: str) -> bool:
+def _only_orders_rows(table: Table, name: str) -> bool:
+    """Row numbers, or the time over again."""
+    if name == "__index_level_0__" or (names_time(name) and _is_epoch(table, name)):
+        return True
     steps = np.diff(_plain_numbers(table.cells[name].head(200)))
-    return name == "__index_level_0__" or (not names_load(name) and bool((steps == 1).all()))
+    return name == table.names[0] and len(table.names) > 2 and bool((steps == 1).all())
 
 
 def _plain_numbers(cells: pd.Series) -> np.ndarray:

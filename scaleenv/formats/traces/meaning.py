@@ -76,6 +76,11 @@ def _unstated_counts(column: Column, figures: np.ndarray, unit: str, step: float
 
     is_fractional = np.abs(figures - np.round(figures)) > 1e-6
     is_stated = vocabulary.names_count(column.name) or vocabulary.names_count(unit)
+    if vocabulary.names_request_detail(column.name):
+        raise InputError(
+            f"{column.path}: column {column.name!r} may not hold requests; if it does, {_ASK}; "
+            "if each row is one request, pass --values events"
+        )
     if step != 1:  # at one row a second, counts are rates
         if not is_stated:
             column.refuse(is_fractional, f"may be a count or a rate; {_ASK}")

@@ -16,7 +16,7 @@ _MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "n
 _GROUPING = " '_\u2019\xa0\u202f"
 _NUMBER_AND_UNIT = (
     rf"(?P<number>[-+]?[.,]?\d(?:[\d.,{_GROUPING}]*\d)?(?:[eE][-+]?\d+)?)"
-    r"[ \xa0]*(?P<unit>[\pL%/][\pL/ .]*)?"
+    r"[ \xa0]*(?P<unit>[A-Za-zµ°%/][A-Za-z/ .]*)?"
 )
 _PLAIN = r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?"
 
@@ -46,6 +46,8 @@ def read_quantities(
     column: Column, decimal: Decimal | None, separator: str | None
 ) -> tuple[np.ndarray, str]:
     """The cells as floats, with multipliers such as K applied, and the unit that they share."""
+    if matches(column.cells, _PLAIN).all():  # the common case, several times as fast
+        return read_numbers(column, decimal, separator), ""
     column.refuse(~is_number(column.cells), "is not a number")
     parts = extract(column.cells, _NUMBER_AND_UNIT)
     digits = replace(column, cells=parts["number"])

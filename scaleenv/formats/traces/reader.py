@@ -13,6 +13,7 @@ from scaleenv.formats.traces.dates import DateOrder
 from scaleenv.formats.traces.grid import Gaps
 from scaleenv.formats.traces.meaning import find_meaning, rows_are_requests
 from scaleenv.formats.traces.numbers import Decimal, is_missing, read_quantities
+from scaleenv.formats.traces.repeats import refuse_several_series
 from scaleenv.formats.traces.times import Times, read_times
 from scaleenv.formats.traces.trace import Trace, Values, spell_gaps
 
@@ -120,7 +121,7 @@ def _from_series(
 ) -> Trace:
     order = np.argsort(times.seconds, kind="stable")
     times, load = times.take(order), load.take(order)
-    _refuse_repeated_times(table, times, order, load.name)
+    refuse_several_series(table, times, load.name)
     grid.refuse_stray_time(times)
     slots, step = grid.find_slots(times)
 
@@ -163,23 +164,3 @@ def _read_load(
     if not figures.any():
         raise InputError(f"{load.path}: column {load.name!r} is zero throughout")
     return figures, unit
-
-
-def _refuse_repeated_times(table: Table, times: Times, order: np.ndarray, load_name: str) -> None:
-    repeats = np.flatnonzero(np.diff(times.seconds) == 0)
-    if not repeats.size:
-        return
-    row = repeats[0]
-    first, second = table.cells.iloc[order[row]], table.cells.iloc[order[row + 1]]
-    labels = [
-        n for n in table.names if first[n] != second[n] and n not in (load_name, times.column.name)
-    ]
-    advice = "keep one row for each time, or pass --values events if each row is one request"
-    if labels and len(repeats) >= len(order) / 4:
-        advice = (
-            f"this looks like long form, with a series for each {labels[-1]!r}; "
-            "export one series, their sum, or a column for each"
-        )
-    elif not times.is_zoned:
-        advice = f"pass --timezone if the clocks went back; otherwise {advice}"
-    raise times.column.error(row + 1, f"repeats the time of {times.column.place(row)}; {advice}")

@@ -101,10 +101,12 @@ def _from_numbers(title: str, numbers: np.ndarray) -> _Reading:
 
 
 def _from_iso(column: Column) -> _Reading | None:
-    """The common case, ten times as fast as `_from_text`. None if any cell is not strict ISO."""
+    """The common case, much faster than `_from_text`. None if any cell is not strict ISO."""
+    cells = pa.array(column.cells)
     for zone in (None, "UTC"):
         try:
-            stamps = pa.array(column.cells).cast(pa.timestamp("ns", zone))
+            cells[:100].cast(pa.timestamp("ns", zone))  # failing takes long over many rows
+            stamps = cells.cast(pa.timestamp("ns", zone))
         except pa.ArrowInvalid:
             continue
         whole, nanoseconds = np.divmod(np.asarray(stamps.cast(pa.int64())), 10**9)

@@ -24,6 +24,8 @@ _COUNT |= {"invocations", "views", "pageviews", "visits", "arrivals"}
 _DETAIL = {"id", "status", "code", "token", "tokens", "bytes", "size", "length", "port"}
 _DETAIL |= {"latency", "duration", "response"}
 
+_SERIES = {"series", "metric", "label", "name", "service", "app", "job", "pod", "instance", "host"}
+
 
 class Unit(NamedTuple):
     multiplier: float
@@ -52,6 +54,10 @@ def names_request_detail(title: str) -> bool:
     return bool(_DETAIL.intersection(words(title)))
 
 
+def names_series(title: str) -> bool:
+    return bool(_SERIES.intersection(words(title)))
+
+
 def names_count(title: str) -> bool:
     return bool(_COUNT.intersection(words(title))) and not _TIME.intersection(words(title))
 
@@ -69,7 +75,10 @@ def names_load(title: str) -> bool:
 def rate_period(title: str) -> float | None:
     """The seconds that a rate is counted over: 60 for `req/min`, None for what is no rate."""
     said = words(title)
-    for length, unit in re.findall(r"\bper (?:([1-9]\d{0,5}) )?(\w+)", " ".join(said)):
+    per_unit = re.findall(r"\bper (?:([1-9]\d{0,5}) )?(\w+)", " ".join(said))
+    # PromQL's increase(x[5m]) counts over its own window, whatever the rows' step.
+    window = re.findall(r"\bincrease\(.{0,500}\[([1-9]\d{0,5})([smhd])\]", title)
+    for length, unit in window + per_unit:
         if unit in _SECONDS_IN:
             return int(length or 1) * _SECONDS_IN[unit]
     for word in said:

@@ -32,7 +32,7 @@ def to_utc(column: Column, wall: np.ndarray, zone: ZoneInfo) -> np.ndarray:
         for is_summer in (True, False)
     )
     column.refuse(
-        np.isnat(summer.values),
+        np.asarray(summer.isna()),
         f"never happened in {zone}: the clocks went forward (see --timezone)",
     )
     earlier, later = np.minimum(summer.asi8, winter.asi8), np.maximum(summer.asi8, winter.asi8)
