@@ -1,0 +1,208 @@
+"""The scenario of the `autoscale` task."""
+
+import math
+from collections.abc import Callable, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ..errors import suggest
+from .base import Scenario, Section
+from .guards import Guard, NoGuard
+from .load import Load, PatternLoad, TraceLoad
+from .nodes import MAX_NODES, NodeGroup
+from .units import HOUR, Bytes, Duration, Millis, Share, format_duration, format_millis
+
+MAX_REPLICAS = 10_000
+MAX_STEPS = 200_000
+
+
+class Replicas(Section):
+    min: int = Field(1, ge=0)
+    max: int = Field(100, ge=1, le=MAX_REPLICAS)
+    initial: int | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min}) is above max ({self.max})")
+        if self.initial is not None and not self.min <= self.initial <= self.max:
+            raise ValueError(f"initial ({self.initial}) is outside {self.min} to {self.max}")
+        return self
+
+
+class Service(Section):
+    """A Deployment, and how its pods serve requests. docs/scenarios.md explains each key."""
+
+    name: str = Field(min_length=1)
+    cpu: Millis = Field(1000, gt=0)
+    cpu_limit: Millis | None = None
+    memory: Bytes = Field(512 * 2**20, gt=0)
+    cpu_per_request: Duration = Field(0.05, gt=0)
+    workers: int | None = Field(None, ge=1, le=1024)
+    idle_cpu: Millis = 0
+    idle_memory: Share = 0.4
+    busy_memory: Share = 0.9
+    startup: Duration = 60.0
+    startup_spread: Share = 0.25
+    startup_cpu: Millis = 0
+    drain: Duration = Field(10.0, le=HOUR)
+    balancer: Literal["shared", "per-replica"] = "shared"
+    slo: Duration = Field(0.25, gt=0)
+    timeout: Duration | None = Field(None, gt=0)
+    replicas: Replicas = Replicas()
+    load: Load | None = None
+    calls: dict[str, Annotated[float, Field(gt=0, le=1000)]] = Field(default_factory=dict)
+
+    @property
+    def limit(self) -> int:
+        return self.cpu if self.cpu_limit is None else self.cpu_limit
+
+    @property
+    def worker_count(self) -> int:
+        return self.workers or math.ceil(self.limit / 1000)
+
+    @property
+    def replica_rps(self) -> float:
+        """What one replica serves at its CPU limit."""
+        return (self.limit - self.idle_cpu) / 1000 / self.cpu_per_request
+
+    @property
+    def service_time(self) -> float:
+        return self.worker_count / self.replica_rps
+
+    @property
+    def longest_wait(self) -> float:
+        return self.timeout or max(10.0, 4 * self.slo)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        limit = format_millis(self.limit)
+        if self.limit < self.cpu:
+            raise ValueError(f"cpu_limit ({limit}) is below cpu ({format_millis(self.cpu)})")
+        if self.idle_cpu >= self.limit:
+            raise ValueError(f"idle_cpu leaves nothing of the CPU limit ({limit}) for requests")
+        if self.startup_cpu > self.limit:
+            raise ValueError(f"startup_cpu is above the CPU limit ({limit})")
+        if self.idle_memory > self.busy_memory:
+            raise ValueError("idle_memory is above busy_memory")
+        if self.longest_wait < self.slo:
+            raise ValueError(f"timeout is shorter than slo ({format_duration(self.slo)})")
+        return self
+
+
+class Monitoring(Section):
+    """How far the metrics are from the truth. Pod counts are always current."""
+
+    lag: Duration = Field(0.0, le=HOUR)
+    noise: float = Field(0.0, ge=0, le=1)
+    missing: Share = 0.0
+
+
+class Reward(Section):
+    kind: Literal["cost", "efficiency"] = "cost"
+    churn: float = Field(0.0, ge=0)
+
+
+class AutoscaleScenario(Scenario):
+    task: Literal["autoscale"] = "autoscale"
+    interval: Duration = Field(30.0, ge=1, le=HOUR)
+    episode: Duration = 6 * HOUR
+    action: Literal["relative", "replicas", "ratio"] = "relative"
+    guard: Guard = NoGuard()
+    late_weight: float = Field(10.0, ge=0)
+    reward: Reward = Reward()
+    metrics: Monitoring = Monitoring()
+    nodes: tuple[NodeGroup, ...] | None = Field(None, min_length=1)
+    services: tuple[Service, ...] = Field((Service(name="web"),), min_length=1, max_length=1000)
+
+    @property
+    def steps(self) -> int:
+        return int(self.episode / self.interval + 1e-9)
+
+    def files(self) -> list[str]:
+        loads = [service.load for service in self.services]
+        return [load.trace for load in loads if isinstance(load, TraceLoad)]
+
+    def loads(self) -> list[Load]:
+        """Each service's traffic from outside. By default: none if it is called, else diurnal."""
+        called = {name for service in self.services for name in service.calls}
+        silence = PatternLoad(pattern="constant", mean_rps=0)
+        return [s.load or (silence if s.name in called else PatternLoad()) for s in self.services]
+
+    def callees_first(self) -> list[Service]:
+        by_name = {service.name: service for service in self.services}
+        graph = TopologicalSorter({service.name: service.calls for service in self.services})
+        try:
+            return [by_name[name] for name in graph.static_order()]
+        except CycleError as error:
+            cycle = " -> ".join(reversed(error.args[1]))
+            raise ValueError(f"services call each other in a cycle: {cycle}") from None
+
+    def with_callees(self, amount: Callable[[Service], float]) -> list[float]:
+        """For each service, `amount` summed over one of its requests and all the calls it causes."""
+        totals: dict[str, float] = {}
+        for service in self.callees_first():
+            below = sum(count * totals[name] for name, count in service.calls.items())
+            totals[service.name] = amount(service) + below
+        return [totals[service.name] for service in self.services]
+
+    def offered(self, outside_rps: Sequence[float]) -> list[float]:
+        """Each service's rate, given each one's traffic from outside."""
+        rates = {s.name: rps for s, rps in zip(self.services, outside_rps, strict=True)}
+        for caller in reversed(self.callees_first()):
+            for name, count in caller.calls.items():
+                rates[name] += count * rates[caller.name]
+        return list(rates.values())
+
+    def slack(self) -> list[float]:
+        """For each service, the least time that its own SLO or a caller's leaves for waiting."""
+        fastest = self.with_callees(lambda service: service.service_time)
+        slack = {s.name: s.slo - least for s, least in zip(self.services, fastest, strict=True)}
+        for caller in reversed(self.callees_first()):
+            for name in caller.calls:
+                slack[name] = min(slack[name], slack[caller.name])
+        return list(slack.values())
+
+    def node_groups(self) -> tuple[NodeGroup, ...]:
+        """The nodes as given, or else enough of them that no replica is ever pending."""
+        if self.nodes:
+            return self.nodes
+        # Room for pods that drain beside their replacements.
+        pods = [s.replicas.max * (1 + math.ceil(s.drain / self.interval)) for s in self.services]
+        roomy = NodeGroup.model_construct(
+            cpu=sum(n * s.cpu for n, s in zip(pods, self.services, strict=True)),
+            memory=sum(n * s.memory for n, s in zip(pods, self.services, strict=True)),
+            pods=sum(pods),
+        )
+        return (roomy,)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not 1 <= self.steps <= MAX_STEPS:
+            raise ValueError(
+                f"episode ({format_duration(self.episode)}) must be 1 to {MAX_STEPS:,} "
+                f"times interval ({format_duration(self.interval)})"
+            )
+        names = [service.name for service in self.services]
+        groups = self.node_groups()
+        if sum(group.count for group in groups) > MAX_NODES:
+            raise ValueError(f"nodes: more than {MAX_NODES:,} in all")
+        for service in self.services:
+            if names.count(service.name) > 1:
+                raise ValueError(f"two services are named {service.name!r}")
+            if not any(service.cpu <= g.cpu and service.memory <= g.memory for g in groups):
+                raise ValueError(f"a replica of {service.name!r} is larger than every node")
+            for callee in service.calls.keys() - names:
+                raise ValueError(
+                    f"{service.name!r} calls unknown {callee!r}; {suggest(callee, names)}"
+                )
+        fastest = self.with_callees(lambda service: service.service_time)
+        for service, seconds in zip(self.services, fastest, strict=True):
+            if service.slo <= seconds:
+                raise ValueError(
+                    f"the slo of {service.name!r} ({format_duration(service.slo)}) cannot be met: "
+                    f"at the CPU limit, a request takes {seconds * 1000:g}ms without any wait"
+                )
+        return self

@@ -1,0 +1,53 @@
+"""What every part of a scenario has in common."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ConfigDict
+
+from ..errors import InputError
+
+
+class Section(BaseModel):
+    """Frozen, and strict about keys: a misspelt one would otherwise be ignored in silence."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Scenario(Section):
+    """A world to run in. Each task has a subclass; `load_scenario` builds the right one."""
+
+    task: str
+    description: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every key with its value, defaults included, as a scenario file would hold them."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.to_dict(), sort_keys=False, allow_unicode=True)
+
+    def files(self) -> list[str]:
+        """The data files that the scenario reads."""
+        return []
+
+    def file_hashes(self) -> dict[str, str]:
+        """The SHA-256 of each data file."""
+        hashes = {}
+        for name in self.files():
+            try:
+                with Path(name).open("rb") as file:
+                    hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
+            except OSError as error:
+                raise InputError(f"{name}: {error.strerror}") from None
+        return hashes
+
+    def identity(self) -> str:
+        """Equal for two scenarios with the same keys and data, wherever their files lie."""
+        text = json.dumps(self.to_dict(), sort_keys=True)
+        for name, digest in self.file_hashes().items():
+            text = text.replace(json.dumps(name), digest)
+        return hashlib.sha256(text.encode()).hexdigest()

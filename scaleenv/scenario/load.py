@@ -1,0 +1,82 @@
+"""Where a service's requests come from: a generated pattern or a recorded trace."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from .base import Section
+from .units import DAY, HOUR, MINUTE, Duration
+
+# Fitted to real traces; docs/autoscale.md has the statistics side by side.
+_PATTERNS: dict[str, dict[str, float]] = {
+    "constant": {},
+    "diurnal": {"daily_swing": 4.0, "drift": 0.38, "drift_time": 4 * HOUR, "noise": 0.08},
+    "bursty": {
+        "daily_swing": 3.0,
+        "drift": 0.27,
+        "drift_time": HOUR,
+        "noise": 0.28,
+        "bursts_per_day": 7,
+        "burst_height": 1.0,
+        "burst_rise": MINUTE,
+        "burst_fall": 8 * MINUTE,
+    },
+    "flash-crowd": {
+        "daily_swing": 3.0,
+        "drift": 0.35,
+        "drift_time": 12 * HOUR,
+        "noise": 0.04,
+        "bursts_per_day": 1,
+        "burst_height": 3.0,
+        "burst_rise": 30 * MINUTE,
+        "burst_fall": 2 * HOUR,
+    },
+}
+
+
+class PatternLoad(Section):
+    """A daily wave, times slow drift, times noise, plus bursts. A pattern is a set of defaults."""
+
+    pattern: Literal["constant", "diurnal", "bursty", "flash-crowd"] = "diurnal"
+    mean_rps: float = Field(160.0, ge=0, le=1e9)
+    daily_swing: float = Field(1.0, ge=1, le=1000)
+    peak_time: Duration = Field(15 * HOUR, le=DAY)
+    drift: float = Field(0.0, ge=0, le=3)
+    drift_time: Duration = Field(HOUR, gt=0)
+    noise: float = Field(0.0, ge=0, le=3)
+    bursts_per_day: float = Field(0.0, ge=0, le=1000)
+    burst_height: float = Field(1.0, ge=0, le=1000)
+    burst_rise: Duration = Field(MINUTE, gt=0)
+    burst_fall: Duration = Field(10 * MINUTE, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_pattern(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict):
+            return keys
+        return _PATTERNS.get(str(keys.get("pattern", "diurnal")), {}) | keys
+
+
+class TraceLoad(Section):
+    """A file of request counts or rates. The keys after `mean_rps` say how to read it."""
+
+    trace: str
+    mean_rps: float | None = Field(None, gt=0, le=1e9)
+    column: str | None = None
+    time_column: str | None = None
+    values: Literal["count", "rate", "events"] | None = None
+    date_order: Literal["day-first", "month-first"] | None = None
+    decimal: Literal[".", ","] | None = None
+    timezone: str | None = None
+    gaps: Literal["hold", "zero"] = "hold"
+
+
+def _variant(load: Any) -> str:
+    has_trace = "trace" in load if isinstance(load, dict) else isinstance(load, TraceLoad)
+    return "<trace>" if has_trace else "<pattern>"
+
+
+Load = Annotated[
+    Annotated[PatternLoad, Tag("<pattern>")] | Annotated[TraceLoad, Tag("<trace>")],
+    Discriminator(_variant),
+]

@@ -1,0 +1,85 @@
+"""From a name, a path or an object, plus overrides, to a checked scenario."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, suggest
+from .autoscale import AutoscaleScenario
+from .base import Scenario
+from .documents import Document, read_document
+from .overrides import apply_overrides
+from .validation import Keys, validate
+
+ScenarioSource = str | Path | Scenario
+
+CONFIGS = Path(str(files("scaleenv_configs")))
+_TASKS: dict[str, type[Scenario]] = {"autoscale": AutoscaleScenario}
+_FILE_KEYS = ("trace",)
+
+
+def list_scenarios() -> list[str]:
+    """The names of the built-in scenarios, such as `autoscale/diurnal`."""
+    paths = sorted((CONFIGS / "scenarios").glob("*/*.yaml"))
+    return [f"{path.parent.name}/{path.stem}" for path in paths]
+
+
+def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """A built-in scenario's name, a YAML file or a `Scenario`, with dotted keys overridden."""
+    if isinstance(source, Scenario) and not overrides:
+        return source
+    document = _document(source)
+    if not isinstance(document.content, dict) or "task" not in document.content:
+        raise InputError(f"{document.source}: not a scenario: it has no `task` key")
+    task = str(document.content["task"])
+    if task not in _TASKS:
+        raise InputError(f"{document.place(['task'])}: unknown task; {suggest(task, _TASKS)}")
+
+    overrides = overrides or {}
+    content = apply_overrides(_with_default_lists(document.content, _TASKS[task]), overrides)
+    _anchor_files(content, Path.cwd())
+
+    def place(keys: Keys) -> str:
+        dotted = ".".join(map(str, keys))
+        if any(f"{dotted}.".startswith(f"{key}.") for key in overrides):
+            return f"{document.source}, as overridden"
+        return document.place(keys)
+
+    return validate(_TASKS[task], content, place)
+
+
+def _document(source: ScenarioSource) -> Document:
+    if isinstance(source, Scenario):
+        return Document("the scenario", source.to_dict())
+    path, built_in = Path(source), list_scenarios()
+    if str(source) in built_in:
+        return Document(str(source), read_document(CONFIGS / f"scenarios/{source}.yaml").content)
+    if not path.exists() and path.suffix not in (".yaml", ".yml", ".json"):
+        raise InputError(f"{source}: no such scenario or file; {suggest(str(source), built_in)}")
+    document = read_document(path)
+    _anchor_files(document.content, path.parent)
+    return document
+
+
+def _with_default_lists(content: dict[str, Any], model: type[Scenario]) -> dict[str, Any]:
+    """Spell out lists that were left to their defaults, so that overrides can reach their items."""
+    lists = {
+        key: [item.model_dump(mode="json", exclude_unset=True) for item in field.default]
+        for key, field in model.model_fields.items()
+        if isinstance(field.default, tuple)
+    }
+    return lists | content
+
+
+def _anchor_files(content: Any, folder: Path) -> None:
+    """Make the paths of data files absolute, in place."""
+    if isinstance(content, list):
+        for item in content:
+            _anchor_files(item, folder)
+    elif isinstance(content, dict):
+        for key, value in content.items():
+            if key in _FILE_KEYS and isinstance(value, str | Path):
+                content[key] = str((folder / Path(value).expanduser()).resolve())
+            else:
+                _anchor_files(value, folder)
