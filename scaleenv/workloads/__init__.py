@@ -1,0 +1,1 @@
+"""The outside world: seeded generators whose output no action can change."""

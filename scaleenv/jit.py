@@ -1,0 +1,60 @@
+"""How kernels are compiled and cached, and the array types that they work on."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from .caches import cache_folder
+
+Floats: TypeAlias = NDArray[np.floating]
+Ints: TypeAlias = NDArray[np.integer]
+Bools: TypeAlias = NDArray[np.bool_]
+Records: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one element of Records; kernels read its fields as attributes
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need not count references, which costs more than they do.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    """The dtype of a table's rows."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    # Numba reads the folder when it decorates; other packages' functions keep their own.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+    try:
+        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def inline(function: Function) -> Function:
+    """Let kernels call a function. Inlining saves passing whole tables field by field."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def _hash_sources() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if any(mark in source for mark in (b"@kernel", b"@inline", b"= record(")):
+            digest.update(source)
+    return digest.hexdigest()[:16]
+
+
+SOURCES_HASH = _hash_sources()
+# A folder for these very sources: Numba's own check misses an edit to a callee in another file.
+_CHECKED = "-checked" if os.environ.get("NUMBA_BOUNDSCHECK") == "1" else ""
+_CACHE = str(cache_folder() / "kernels" / f"{SOURCES_HASH}{_CHECKED}")

@@ -1,0 +1,72 @@
+"""The request rates of an episode, for every service at once."""
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import InputWarning
+from ..jit import Floats
+from ..scenario.load import Load, PatternLoad, TraceLoad
+from ..scenario.units import DAY, format_duration
+from .patterns import generate
+from .streams import Episode, Split
+
+if TYPE_CHECKING:
+    from .replay import Replay
+
+
+class Demand:
+    """Draws `steps + 1` rates an episode. The first is the step before it, which an operator saw."""
+
+    def __init__(self, loads: Sequence[Load], split: Split, interval: float, steps: int) -> None:
+        self.interval, self.steps = interval, steps
+        self.sources = [_source(load, split, interval) for load in loads]
+        self.replays = [source for source in self.sources if not isinstance(source, PatternLoad)]
+        self.notes = [note for replay in self.replays for note in replay.notes]
+        if self.replays:
+            shortest = min(self.replays, key=lambda replay: replay.span)
+            self.span = shortest.span
+            self.steps = min(steps, int(self.span / interval + 1e-9) - 1)
+            if self.steps < steps:
+                self.notes.append(
+                    f"{shortest.name}: its {split} part is short, so episodes are shortened from "
+                    f"{format_duration(steps * interval)} to {format_duration(self.steps * interval)}"
+                )
+                warnings.warn(self.notes[-1], InputWarning, stacklevel=1)
+
+    @property
+    def mean_rps(self) -> Floats:
+        return np.array([source.mean_rps for source in self.sources])
+
+    def offset(self, episode: Episode) -> float | None:
+        """How far into the traces' split an episode begins. None if all load is generated."""
+        if not self.replays:
+            return None
+        starts = int(self.span / self.interval + 1e-9) - self.steps
+        return int(episode.position() * starts) * self.interval
+
+    def draw(self, episode: Episode, rates: Floats) -> float:
+        """Fill `rates[service, step]`. Returns the time of day at which the episode begins."""
+        offset = self.offset(episode)
+        if offset is None:
+            lead_in = episode.key("time of day") % int(DAY / self.interval) * self.interval
+        else:
+            lead_in = (self.replays[0].start + offset) % DAY
+        times = lead_in + np.arange(self.steps + 1) * self.interval
+        for service, source in enumerate(self.sources):
+            rng = episode.rng(f"load {service}")
+            if isinstance(source, PatternLoad):
+                rates[service] = generate(source, times, self.interval, rng)
+            else:
+                rates[service] = source.rates(offset or 0.0, self.steps + 1, rng)
+        return lead_in + self.interval
+
+
+def _source(load: Load, split: Split, interval: float) -> "PatternLoad | Replay":
+    if isinstance(load, TraceLoad):
+        from .replay import Replay  # brings in pandas, which generated load can do without
+
+        return Replay(load, split, interval)
+    return load

@@ -1,0 +1,60 @@
+"""Generated request rates."""
+
+import math
+
+import numpy as np
+
+from ..jit import Floats, kernel
+from ..scenario.load import PatternLoad
+from ..scenario.units import DAY
+
+NOISE_TIME = 60.0  # seconds over which fast noise forgets itself
+_HEIGHT_SPREAD = 0.8  # of the logarithm of a burst's height
+_BURST_LIFE = 8  # fall times after which a burst has died out
+
+Wander = tuple[float, float]  # its deviation, and the share of itself that it keeps over a step
+
+
+def generate(load: PatternLoad, times: Floats, step: float, rng: np.random.Generator) -> Floats:
+    """Requests a second at each of `times`, which are `step` apart. Their expectation is the mean."""
+    rate, shocks = np.empty(len(times)), rng.standard_normal((len(times), 2))
+    drift = (load.drift, math.exp(-step / load.drift_time))
+    noise = (load.noise, math.exp(-step / NOISE_TIME))
+    _fill(rate, times - load.peak_time, math.log(load.daily_swing) / 2, drift, noise, shocks)
+    return rate * load.mean_rps * (_bursts(load, times, rng) if load.bursts_per_day else 1.0)
+
+
+@kernel
+def _fill(
+    rate: Floats, since_peak: Floats, swing: float, drift: Wander, noise: Wander, shocks: Floats
+) -> None:
+    """A daily wave times two lognormal Ornstein-Uhlenbeck paths, each of mean 1."""
+    # The mean of exp(a cos x) is the Bessel function I0(a), summed here as its series.
+    wave_mean = term = 1.0
+    for k in range(1, 12):
+        term *= (swing / (2 * k)) ** 2
+        wave_mean += term
+    slow, fast = shocks[0, 0], shocks[0, 1]
+    for i in range(len(rate)):
+        if i > 0:
+            slow = drift[1] * slow + math.sqrt(1.0 - drift[1] ** 2) * shocks[i, 0]
+            fast = noise[1] * fast + math.sqrt(1.0 - noise[1] ** 2) * shocks[i, 1]
+        wave = swing * math.cos(since_peak[i] * (2.0 * math.pi / DAY))
+        wander = drift[0] * (slow - drift[0] / 2.0) + noise[0] * (fast - noise[0] / 2.0)
+        rate[i] = math.exp(wave + wander) / wave_mean
+
+
+def _bursts(load: PatternLoad, times: Floats, rng: np.random.Generator) -> Floats:
+    """A factor of mean 1. Bursts come at random, rise in a line and fall exponentially."""
+    # Some began before the episode did.
+    earliest = times[0] - load.burst_rise - _BURST_LIFE * load.burst_fall
+    count = rng.poisson(load.bursts_per_day * (times[-1] - earliest) / DAY)
+    starts = rng.uniform(earliest, times[-1], count)
+    heights = load.burst_height * rng.lognormal(-(_HEIGHT_SPREAD**2) / 2, _HEIGHT_SPREAD, count)
+    factor = np.ones(len(times))
+    for start, height in zip(starts, heights, strict=True):
+        risen = np.clip((times - start) / load.burst_rise, 0, 1)
+        falling = np.maximum(times - start - load.burst_rise, 0)
+        factor += height * risen * np.exp(-falling / load.burst_fall)
+    area = load.burst_height * (load.burst_rise / 2 + load.burst_fall)
+    return factor / (1 + load.bursts_per_day * area / DAY)

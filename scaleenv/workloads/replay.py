@@ -1,0 +1,93 @@
+"""A recorded trace as a source of episodes."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.traces import Trace, read_trace
+from ..jit import Floats
+from ..scenario.load import TraceLoad
+from ..scenario.units import format_duration
+from .streams import Split
+
+TRAINING_SHARE = 0.7
+MIN_STEPS = 10
+_MAX_ROUGHNESS = 0.5
+
+
+class Replay:
+    """One split of a trace, scaled, and resampled to the simulator's step.
+
+    The scale and the roughness come from the training part, so the test part shapes nothing.
+    """
+
+    def __init__(self, load: TraceLoad, split: Split, interval: float) -> None:
+        trace = _read(load)
+        self.name = Path(load.trace).name
+        cut = int(len(trace.rps) * TRAINING_SHARE)
+        training = trace.rps[:cut]
+        self.interval, self.step = interval, trace.step
+        self.start = trace.start + (cut * trace.step if split == "test" else 0)
+        self.rps = trace.rps[cut:] if split == "test" else training
+        if self.span < (MIN_STEPS + 1) * interval:
+            raise InputError(
+                f"{load.trace}: too short: its {split} part covers {format_duration(self.span)}, "
+                f"and an episode needs more than {MIN_STEPS} steps of {format_duration(interval)}"
+            )
+        if not training.any():
+            raise InputError(f"{load.trace}: its training part (the first 70%) has no requests")
+
+        self.notes = [f"{self.name}: {note}" for note in trace.notes]
+        self.mean_rps = load.mean_rps or float(training.mean())
+        if load.mean_rps:
+            self.rps = self.rps * (load.mean_rps / training.mean())
+            self.notes.append(
+                f"{self.name}: scaled by {load.mean_rps / training.mean():.4g}, so that its "
+                f"training part has the scenario's mean_rps of {load.mean_rps:g}"
+            )
+        self.cells = math.ceil(trace.step / interval - 1e-9)
+        self.roughness = roughness(training)
+        if self.cells > 1:
+            self.notes.append(
+                f"{self.name}: each {format_duration(trace.step)} keeps its total, with "
+                f"{self.roughness:.0%} of seeded variation between the steps inside it"
+            )
+
+    @property
+    def span(self) -> float:
+        return len(self.rps) * self.step
+
+    def rates(self, offset: float, steps: int, rng: np.random.Generator) -> Floats:
+        """The mean rate in each of `steps` steps, from `offset` seconds into the split."""
+        edges = offset + np.arange(steps + 1) * self.interval
+        first, end = int(offset / self.step), math.ceil(edges[-1] / self.step - 1e-9)
+        samples = self.rps[first:end]
+        # Levels inside a sample owe nothing to the next one, which a straight line would give away.
+        shape = np.exp(self.roughness * rng.standard_normal((len(samples), self.cells)))
+        requests = shape * (samples * self.step / shape.sum(axis=1))[:, None]
+        cell_edges = (first + np.arange(requests.size + 1) / self.cells) * self.step
+        so_far = np.interp(edges, cell_edges, np.concatenate([[0.0], requests.cumsum()]))
+        return np.maximum(np.diff(so_far), 0) / self.interval
+
+
+def roughness(rps: Floats) -> float:
+    """The relative size of sample-to-sample noise, robust to trends and to bursts."""
+    if len(rps) < 3:
+        return 0.0
+    bends = np.diff(np.log(np.maximum(rps, 0.02 * rps.mean())), n=2)
+    # For independent normal noise, the median bend is 0.6745 x sqrt(6) deviations.
+    return min(float(np.median(np.abs(bends))) / (0.6745 * math.sqrt(6)), _MAX_ROUGHNESS)
+
+
+def _read(load: TraceLoad) -> Trace:
+    path = Path(load.trace)
+    version = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+    return _read_version(load, version)
+
+
+@lru_cache(maxsize=8)
+def _read_version(load: TraceLoad, version: object) -> Trace:
+    return read_trace(load.trace, **load.model_dump(exclude={"trace", "mean_rps"}))
