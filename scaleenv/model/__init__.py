@@ -1,0 +1,1 @@
+"""State and physics. Nothing here knows of Gymnasium, rewards or agents."""
