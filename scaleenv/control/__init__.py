@@ -1,0 +1,1 @@
+"""Rules that read the readings and decide: each is written once, as baseline and as controller."""

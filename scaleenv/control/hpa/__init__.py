@@ -1,0 +1,1 @@
+"""Kubernetes' Horizontal Pod Autoscaler, as of v1.34."""

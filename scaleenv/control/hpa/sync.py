@@ -1,0 +1,66 @@
+"""One sync of the controller: proposals, stabilization, rate limit, bounds."""
+
+import numpy as np
+
+from ...jit import Record, Records, inline, record
+from ..behavior import DOWN, UP, rate_limit, remember, stabilize
+from .proposal import FAILED, UNUSED, propose
+
+# Without `behavior`, only the scale-down window of the rules is used.
+SETTINGS = record(min=np.int64, max=np.int64, tolerance=np.float64, behavior=np.bool_)
+
+
+@inline
+def sync(
+    settings: Record, rules: Records, history: Records, metrics: Records, now: float, current: int
+) -> int:
+    """The replica count after this sync. A new HPA's history holds the present count."""
+    if current == 0 and settings.min > 0:
+        return 0
+    proposal = FAILED
+    result = min(max(current, settings.min), settings.max)
+    if result == current:
+        proposal = largest_proposal(metrics, current, settings.tolerance)
+        if proposal == FAILED:
+            return current
+        if settings.behavior:
+            stable = stabilize(rules, history, now, current, proposal)
+        else:
+            stable = highest_recent(history, now, rules[DOWN].window, proposal)
+        result = limit(settings, rules, history, now, current, stable)
+    remember(history, now, proposal, result - current)
+    return result
+
+
+@inline
+def largest_proposal(metrics: Records, current: int, tolerance: float) -> int:
+    """FAILED if every metric fails, or if one does and the others would scale down."""
+    largest, any_failed = FAILED, False
+    for metric in metrics:
+        if metric.kind != UNUSED:
+            proposal = propose(metric, current, tolerance)
+            largest, any_failed = max(largest, proposal), any_failed or proposal == FAILED
+    return FAILED if any_failed and largest < current else largest
+
+
+@inline
+def highest_recent(history: Records, now: float, window: float, proposal: int) -> int:
+    """Not capped at the current count: a past spike goes on pushing the count up."""
+    for event in history:
+        # A real sync takes time, so what it recorded is out of a window of no length.
+        if window > 0.0 and now - event.time <= window:
+            proposal = max(proposal, event.proposal)
+    return proposal
+
+
+@inline
+def limit(
+    settings: Record, rules: Records, history: Records, now: float, current: int, wanted: int
+) -> int:
+    if not settings.behavior:
+        wanted = min(wanted, max(2 * current, 4))
+    elif wanted > current:
+        wanted = min(wanted, rate_limit(rules[UP], history, now, current, 1))
+    else:
+        wanted = max(wanted, rate_limit(rules[DOWN], history, now, current, -1))
+    return min(max(wanted, settings.min), settings.max)
