@@ -1,0 +1,16 @@
+"""Gymnasium environments for running a Kubernetes-style cluster. Importing registers the ids."""
+
+import gymnasium
+
+from .errors import InputError, InputWarning
+from .scenario import Scenario, list_scenarios, load_scenario
+
+__all__ = ["InputError", "InputWarning", "Scenario", "list_scenarios", "load_scenario"]
+
+# Entry points are text, so that Numba loads with the first environment and not with the package.
+for _task in ("Autoscale",):
+    gymnasium.register(
+        f"scaleenv/{_task}-v0",
+        entry_point=f"scaleenv.envs.{_task.lower()}.env:{_task}Env",
+        vector_entry_point=f"scaleenv.envs.{_task.lower()}.env:{_task}VectorEnv",
+    )

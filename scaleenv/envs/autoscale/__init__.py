@@ -1,0 +1,1 @@
+"""`scaleenv/Autoscale-v0`."""

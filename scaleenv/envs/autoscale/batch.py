@@ -1,0 +1,140 @@
+"""The autoscaling task on the batch core."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...control.guards import build_guard
+from ...errors import InputError
+from ...jit import Bools, Floats, Records
+from ...model.monitoring import build_monitor
+from ...model.replicas import scale
+from ...model.services import CLOCK, build_services
+from ...model.traffic import restart
+from ...scenario.autoscale import AutoscaleScenario
+from ...workloads.demand import Demand
+from ...workloads.streams import Split
+from ..batch import Batch
+from . import drawing
+from .accounts import TERMS, build_accounts, episode_metrics
+from .actions import MODES, OUTCOME, action_space, decide, fill_masks
+from .observation import FEATURES, VERSION, build_trends
+from .step import serve_and_report
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class AutoscaleBatch(Batch):
+    task = "autoscale"
+    default_scenario = "autoscale/diurnal"
+    observation_version = VERSION
+    terminates = False
+    scenario: AutoscaleScenario
+
+    def __init__(self, scenario: AutoscaleScenario, size: int, split: Split, record: bool) -> None:
+        super().__init__(scenario, size, split, record)
+        shape = (size, len(scenario.services))
+        self.interval, self.mode = scenario.interval, MODES.index(scenario.action)
+        self.demand = Demand(scenario.loads(), split, scenario.interval, scenario.steps)
+        self.steps, self.notes = self.demand.steps, self.demand.notes
+        self.rates = np.zeros((*shape, self.steps + 1))
+        self.clocks = np.zeros(size, CLOCK)
+        self.services, self.cluster = build_services(scenario, size)
+        self.monitor = build_monitor(scenario, size)
+        self.guard = build_guard(scenario.guard, scenario.interval, shape)
+        self.trends = build_trends(scenario, self.demand.mean_rps, size)
+        self.actions, self.targets = np.zeros(shape), np.zeros(shape, np.int64)
+        self.outcomes = np.zeros(size, OUTCOME)
+
+        specs = self.services.specs
+        usual_cores = self.demand.mean_rps @ specs["work"] or specs["cpu"].sum()
+        logged_steps = self.steps if record else 0
+        self.accounts = build_accounts(scenario, usual_cores * self.interval, size, logged_steps)
+        self.term_names = TERMS[scenario.reward.kind]
+        self.terms = np.zeros((size, len(self.term_names)))
+        self.observations = np.zeros((size, len(specs) * len(FEATURES)), np.float32)
+        self.observation_space = spaces.Box(-1.0, 1.0, self.observations.shape[1:], np.float32)
+        self.action_space = action_space(scenario.action, specs)
+
+    @property
+    def readings(self) -> Records:
+        """[row, service]: all that a rule may look at."""
+        return self.monitor.readings
+
+    def _begin(self, mask: Bools) -> None:
+        for row in np.flatnonzero(mask):
+            episode = self.episodes[row]
+            self.clocks[row] = (0, episode.key("pods"), self.demand.draw(episode, self.rates[row]))
+        self.accounts.totals[mask] = 0
+        restart(self.services, self.cluster, self.clocks, self.rates, mask)
+        self._serve(mask)
+
+    def _advance(self, actions: Any) -> None:
+        self._decide(actions)
+        scale(self.services, self.cluster, self.clocks, self.interval, self.targets, self.running)
+        self._serve(self.running)
+
+    def _decide(self, actions: Any) -> None:
+        try:
+            self.actions[:] = np.asarray(actions, np.float64).reshape(self.actions.shape)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"expected {self.size} action(s) of {self.action_space}, not {actions!r}"
+            ) from None
+        wrong = decide(
+            self.mode, self.actions, self.guard, self.services.specs, self.monitor.readings,
+            self.running, self.targets, self.outcomes,
+        )  # fmt: skip
+        if wrong >= 0:
+            raise InputError(f"action {self.actions[wrong]} is outside {self.action_space}")
+
+    def _serve(self, mask: Bools) -> None:
+        serve_and_report(
+            self.services, self.monitor, self.guard, self.accounts, self.clocks, self.rates, self.trends,
+            self.outcomes, self.interval, mask, self.observations, self.terms, self.rewards,
+        )  # fmt: skip
+
+    def action_masks(self) -> Bools:
+        space = self.action_space
+        if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+            raise InputError(
+                "a continuous action has no mask: pass action='relative' or 'replicas'"
+            )
+        width = space.n if isinstance(space, spaces.Discrete) else space.nvec.sum()
+        masks = np.empty((self.size, width), np.bool_)
+        fill_masks(self.mode, self.guard, self.services.specs, self.readings, masks)
+        return masks
+
+    def metrics(self, row: int) -> dict[str, float]:
+        steps = int(self.clocks["step"][row])
+        outside = self.rates[row, :, 1 : steps + 1].sum(axis=1) * self.interval
+        return episode_metrics(self.accounts, self.services, row, outside, steps)
+
+    def view(self, observation: Floats) -> dict[str, Floats]:
+        rows = np.reshape(observation, (*np.shape(observation)[:-1], -1, len(FEATURES)))
+        return {name: rows[..., i] for i, name in enumerate(FEATURES)}
+
+    def overlap(self) -> Floats:
+        if not self.demand.replays:
+            return super().overlap()
+        starts = np.array([self.demand.offset(episode) for episode in self.episodes], float)
+        return np.maximum(1 - abs(starts[:, None] - starts) / (self.steps * self.interval), 0)
+
+    def history(self, row: int) -> dict[str, Any]:
+        log = self.accounts.log[row, : self.clocks["step"][row]]
+        names = [service.name for service in self.scenario.services]
+        step = np.repeat(np.arange(len(log)), len(names))
+        columns = {name: log[name].flatten() for name in log.dtype.names or ()}
+        return {"step": step, "service": np.tile(names, len(log)), **columns}
+
+    def draw(self, row: int, figure: "Figure") -> None:
+        log = self.accounts.log[row, : self.clocks["step"][row]]
+        drawing.draw_timeline(
+            figure, log, self.services.specs, self.rates[row].any(axis=1), self.interval, self.steps
+        )
+
+    def describe(self, row: int) -> str:
+        names = [service.name for service in self.scenario.services]
+        return drawing.describe(names, self.readings[row], self.monitor.truth[row])
