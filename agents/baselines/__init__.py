@@ -1,0 +1,1 @@
+"""Rules from `scaleenv.control`, and yardsticks, behind `predict`."""

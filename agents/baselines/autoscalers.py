@@ -1,0 +1,126 @@
+"""Rule-based autoscalers, and the ranges that `-tuned` searches for each."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from scaleenv import InputError
+from scaleenv.control.analyser import Analyser, AnalyserOptions
+from scaleenv.control.hpa.controller import Hpa, HpaOptions
+from scaleenv.envs.autoscale.batch import AutoscaleBatch
+from scaleenv.errors import suggest
+from scaleenv.scenario.autoscale import AutoscaleScenario
+from scaleenv.scenario.base import Section
+from scaleenv.scenario.units import MINUTE, format_duration
+
+from .base import Baseline
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+
+class Autoscaler(Baseline):
+    """Names replica counts outright. `cart.target=0.6` sets an option for one service."""
+
+    env_options: ClassVar[Mapping[str, Any]] = {"action": "replicas"}
+    controller_type: ClassVar[Any]
+
+    def __init__(self, batch: AutoscaleBatch, options: Any) -> None:
+        super().__init__(batch, options)
+        self.controller = self.controller_type(
+            options, batch.services.specs, batch.interval, batch.size
+        )
+
+    @classmethod
+    def parse(cls, name: str, options: Mapping[str, Any], scenario: AutoscaleScenario) -> Any:
+        owned: dict[str, dict[str, Any]] = {service.name: {} for service in scenario.services}
+        common = {}
+        for dotted, value in options.items():
+            service, _, key = dotted.rpartition(".")
+            if service and service not in owned:
+                raise InputError(f"agent {name}: no service {service!r}; {suggest(service, owned)}")
+            (owned[service] if service else common)[key] = value
+        parse_one = super().parse
+        return [parse_one(name, common | own, scenario) for own in owned.values()]
+
+    def decide(self) -> Any:
+        return self.controller.decide(self.batch.readings)
+
+
+def suggest_duration(trial: "Trial", name: str, longest: float, scenario: AutoscaleScenario) -> str:
+    """Whole steps from none to `longest`, the short ones more finely."""
+    steps = trial.suggest_int(name, 1, int(longest / scenario.interval) + 1, log=True) - 1
+    return format_duration(steps * scenario.interval)
+
+
+def suggest_target(trial: "Trial", scenario: AutoscaleScenario) -> float:
+    """A share of the request, which a higher limit lets usage pass."""
+    headroom = max(service.limit / service.cpu for service in scenario.services)
+    return trial.suggest_int("target", 10, round(95 * headroom)) / 100
+
+
+def suggest_replicas(trial: "Trial", name: str, scenario: AutoscaleScenario) -> int:
+    most = max(service.replicas.max for service in scenario.services)
+    return trial.suggest_int(name, 1, most, log=True)
+
+
+class HpaAgent(Autoscaler):
+    """Kubernetes' Horizontal Pod Autoscaler, syncing once a step."""
+
+    options_type, controller_type = HpaOptions, Hpa
+
+    @staticmethod
+    def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
+        options = {
+            "target": suggest_target(trial, scenario),
+            "window": suggest_duration(trial, "window", 60 * MINUTE, scenario),
+            "min": suggest_replicas(trial, "min", scenario),
+            "tolerance": trial.suggest_int("tolerance", 0, 20) / 100,
+        }
+        if trial.suggest_categorical("behavior", (False, True)):
+            options["up_window"] = suggest_duration(trial, "up_window", 2 * MINUTE, scenario)
+            options["up_percent"] = trial.suggest_int("up_percent", 10, 1000, log=True)
+            options["down_percent"] = trial.suggest_int("down_percent", 1, 100, log=True)
+        return options
+
+
+class ReactiveAgent(Autoscaler):
+    """The MAPE-K analyser's ratio rule, with its cooldown."""
+
+    options_type, controller_type = AnalyserOptions, Analyser
+
+    @staticmethod
+    def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
+        return {
+            "target": suggest_target(trial, scenario),
+            "cooldown": suggest_duration(trial, "cooldown", 30 * MINUTE, scenario),
+            "conflict": trial.suggest_categorical("conflict", ("everyone", "anyone")),
+        }
+
+
+class StaticOptions(Section):
+    replicas: int | None = Field(None, ge=0)
+
+
+class _Static:
+    def __init__(
+        self, options: list[StaticOptions], specs: Any, interval: float, size: int
+    ) -> None:
+        self.fixed = np.array([own.replicas is not None for own in options])
+        wanted = [own.replicas or 0 for own in options]
+        self.counts = np.clip(wanted, specs["min_replicas"], specs["max_replicas"])
+
+    def decide(self, readings: Any) -> Any:
+        return np.where(self.fixed, self.counts, readings["replicas"])
+
+
+class StaticAgent(Autoscaler):
+    """A fixed count: `replicas`, or else the one that the episode began with."""
+
+    options_type, controller_type = StaticOptions, _Static
+
+    @staticmethod
+    def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
+        return {"replicas": suggest_replicas(trial, "replicas", scenario)}

@@ -1,0 +1,114 @@
+"""An autoscaler that knows the episode's load in advance, and plays a plan in the real environment.
+
+What it scores can be had, so the optimum is no higher. docs/agents.md says when it is the optimum.
+"""
+
+import math
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, ClassVar
+
+import numpy as np
+
+from scaleenv.envs.autoscale.batch import AutoscaleBatch
+from scaleenv.jit import Floats, Ints
+from scaleenv.scenario.guards import WindowGuard
+
+from .base import Baseline
+from .planning import Prices, plan_ready_counts
+
+_CAUTIONS = (1.0, 3.0)  # on the price of lateness, for the backlog that plans do not see
+_SHARES_OF_SLACK = (1.0, 0.7, 0.5, 0.35)  # that one service of several may use up
+
+
+class Oracle(Baseline):
+    """Plans by dynamic programming in a few ways, rehearses each, and plays the cheapest."""
+
+    role = "bound"
+    env_options: ClassVar[Mapping[str, Any]] = {"action": "replicas"}
+    batch: AutoscaleBatch
+
+    def __init__(self, batch: AutoscaleBatch, options: Any) -> None:
+        super().__init__(batch, options)
+        self.plans = np.zeros((batch.size, batch.steps, len(batch.scenario.services)), np.int64)
+        self.planned: list[Any] = [None] * batch.size
+
+    def decide(self) -> Ints:
+        rows = [
+            row for row, seen in enumerate(self.planned) if seen is not self.batch.episodes[row]
+        ]
+        if rows:
+            candidates = self._candidates(rows)
+            costs = [_rehearse(self.batch, plans, rows) for plans in candidates]
+            for row, best in zip(rows, np.argmin(costs, axis=0), strict=True):
+                self.plans[row], self.planned[row] = candidates[best][row], self.batch.episodes[row]
+        return _next_counts(self.batch, self.plans)
+
+    def _candidates(self, rows: list[int]) -> list[Ints]:
+        batch, specs = self.batch, self.batch.services.specs
+        spread = specs["startup_spread"]
+        # Order pods so that all, or only the average one, will have started when they are needed.
+        leads = {
+            tuple(
+                math.ceil(seconds / batch.interval - 1e-6) for seconds in specs["startup"] * factor
+            )
+            for factor in (1 + spread, 1.0)
+        }
+        shares = _SHARES_OF_SLACK if len(specs) > 1 else (1.0,)
+        return [
+            self._plans(rows, lead, caution, share)
+            for lead in sorted(leads)
+            for caution in _CAUTIONS
+            for share in shares
+        ]
+
+    def _plans(self, rows: list[int], leads: tuple[int, ...], caution: float, share: float) -> Ints:
+        batch, scenario, specs = self.batch, self.batch.scenario, self.batch.services.specs
+        plans = self.plans.copy()
+        # [entry, service]: the calls to the service that one request at the entry causes.
+        visits = np.array([scenario.offered(entry) for entry in np.eye(len(specs)).tolist()])
+        limits, slack = _limits(batch), scenario.slack()
+        for row in rows:
+            outside = batch.rates[row, :, 1:].T
+            offered = outside @ visits
+            at_stake = (outside * specs["work"]) @ np.minimum(visits, 1)
+            for service, lead in enumerate(leads):
+                prices = Prices(
+                    scenario.late_weight * caution, slack[service] * share, batch.interval, lead
+                )
+                first = int(batch.readings["replicas"][row, service])
+                ready = plan_ready_counts(
+                    specs[service], offered[:, service], at_stake[:, service], first, prices, limits
+                )
+                plans[row, :, service] = _with_pods_on_order(ready, first, lead)
+        return plans
+
+
+def _limits(batch: AutoscaleBatch) -> tuple[int, int, int]:
+    """The guard as plans know it: the largest rise and fall, and the steps between two falls."""
+    limits = batch.guard.limits[0]
+    pause = math.ceil(limits["down_pause"] / batch.interval - 1e-6)
+    return int(limits["max_up"]), int(limits["max_down"]), max(pause, 1)
+
+
+def _with_pods_on_order(ready: Ints, first: int, lead: int) -> Ints:
+    ordered = np.cumsum(np.maximum(np.diff(ready, prepend=first), 0))
+    return ready + ordered[np.minimum(np.arange(len(ready)) + lead, len(ready) - 1)] - ordered
+
+
+def _next_counts(batch: AutoscaleBatch, plans: Ints) -> Ints:
+    guard, rows = batch.scenario.guard, np.arange(batch.size)[:, None]
+    # A window lets the count fall only to what has been asked for throughout it.
+    window = math.ceil(guard.down.window / batch.interval) if isinstance(guard, WindowGuard) else 1
+    steps = np.minimum(batch.clocks["step"][:, None] + np.arange(max(window, 1)), batch.steps - 1)
+    ahead = plans[rows, steps]
+    counts = np.where(ahead[:, 0] == batch.readings["replicas"], ahead.min(axis=1), ahead[:, 0])
+    specs = batch.services.specs
+    return np.clip(counts, specs["min_replicas"], specs["max_replicas"])
+
+
+def _rehearse(batch: AutoscaleBatch, plans: Ints, rows: list[int]) -> Floats:
+    copy = deepcopy(batch)
+    while copy.running[rows].any():
+        copy.step(_next_counts(copy, plans))
+    return np.array([copy.metrics(row)["cost_index"] for row in rows])

@@ -1,0 +1,137 @@
+"""From an agent's name, or the agent itself, to a recipe for building it."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.errors import suggest
+from scaleenv.plugins import import_callable
+
+from .baselines.base import Baseline
+from .evaluation.episodes import baseline_recipe
+from .interface import Agent, Recipe, batch_of
+from .tasks import TASKS
+
+TUNED = "-tuned"
+
+
+def make_agent(
+    name: str | Path, env: Any, *, objective: str | None = None, allow_code: bool = False
+) -> Agent:
+    """An agent for `env`: a baseline (`hpa:target=0.6`), a run folder or `module:factory`.
+
+    `allow_code` lets a run folder import the modules that it names.
+    """
+    scenario = batch_of(env).scenario
+    recipe = resolve(name, scenario, objective=objective, allow_code=allow_code)
+    needed = load_scenario(scenario, recipe.env_options)
+    if needed != scenario:
+        options = ", ".join(f"{key}={value!r}" for key, value in recipe.env_options.items())
+        raise InputError(f"agent {name} needs another environment: pass {options} when you make it")
+    return recipe.build(env)
+
+
+def resolve(
+    agent: Any,
+    scenario: Scenario,
+    *,
+    objective: str | None = None,
+    allow_code: bool = False,
+    verbose: bool = False,
+) -> Recipe:
+    if not isinstance(agent, str | Path):
+        return _from_object(agent, scenario)
+    name, baselines = str(agent), TASKS[scenario.task].baselines
+    head, *parts = name.split(":")
+    if isinstance(agent, str) and head.removesuffix(TUNED) in baselines:
+        baseline, options = baselines[head.removesuffix(TUNED)], _parse_options(name, parts)
+        if not head.endswith(TUNED):
+            return baseline_recipe(name, baseline, options, scenario)
+        from .evaluation.tuning import tune
+
+        options = tune(name, baseline, options, scenario, objective, verbose)
+        note = "tuned on the training split: " + ", ".join(f"{k}={v}" for k, v in options.items())
+        return replace(baseline_recipe(name, baseline, options, scenario), note=note)
+    if Path(name).exists():
+        from .ppo.acting import run_recipe
+
+        return run_recipe(Path(name), scenario, allow_code)
+    if len(parts) == 1 and "=" not in parts[0]:
+        return _from_factory(name, scenario)
+    if "/" in name:
+        raise InputError(f"agent {name}: no such run folder")
+    raise InputError(
+        f"agent {name}: no such baseline or run folder; {suggest(head, baseline_names(scenario.task))}"
+    )
+
+
+def baseline_names(task: str) -> list[str]:
+    names = []
+    for name, baseline in TASKS[task].baselines.items():
+        names += [name, name + TUNED] if baseline.suggest is not Baseline.suggest else [name]
+    return names
+
+
+def _parse_options(name: str, parts: list[str]) -> dict[str, str]:
+    for part in parts:
+        if "=" not in part:
+            raise InputError(f"agent {name}: expected KEY=VALUE after the colon, not {part!r}")
+    return dict(part.split("=", 1) for part in parts)
+
+
+def _from_factory(name: str, scenario: Scenario) -> Recipe:
+    """The factory, or else the agent that it returns, may declare what it needs."""
+    factory = import_callable(name)
+    declarer: Any = factory
+    if not (hasattr(factory, "env_options") or hasattr(factory, "wrappers")):
+        declarer = factory(gymnasium.make(TASKS[scenario.task].env_id, scenario=scenario))
+
+    def build(env: Any) -> Agent:
+        return _checked(factory(env), f"what {name} returns")
+
+    return _declared(declarer, Recipe(build, batched=False))
+
+
+def _from_object(agent: Any, scenario: Scenario) -> Recipe:
+    if isinstance(agent, Baseline):  # it is tied to the environment that it was made for
+        kind = type(agent)
+        return Recipe(lambda env: kind(batch_of(env), agent.options), kind.role, kind.env_options)
+    _checked(agent, repr(agent))
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")
+    if sb3 and isinstance(agent, sb3.BaseAlgorithm):
+        return _declared(agent, Recipe(lambda env: agent, env_options=_action_of(agent, scenario)))
+    return _declared(agent, Recipe(lambda env: agent, batched=False))
+
+
+def _action_of(model: Any, scenario: Scenario) -> Mapping[str, Any]:
+    """The `action` option under which the environment has the model's action space."""
+    task = TASKS[scenario.task]
+    modes = ("relative", "replicas", "ratio") if "action" in task.agent_keys else ()
+    for options in ({}, *({"action": mode} for mode in modes)):
+        if (
+            gymnasium.make(task.env_id, scenario=scenario, **options).action_space
+            == model.action_space
+        ):
+            return options
+    raise InputError(f"the model acts in {model.action_space}, which this scenario does not offer")
+
+
+def _declared(source: Any, recipe: Recipe) -> Recipe:
+    options, wrappers = (
+        getattr(source, "env_options", recipe.env_options),
+        getattr(source, "wrappers", ()),
+    )
+    return replace(
+        recipe, env_options=options, wrappers=wrappers, batched=recipe.batched and not wrappers
+    )
+
+
+def _checked(agent: Any, description: str) -> Agent:
+    if not callable(getattr(agent, "predict", None)):
+        raise InputError(f"{description} is not an agent: it has no predict method")
+    return agent
