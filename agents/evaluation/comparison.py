@@ -1,0 +1,143 @@
+"""Several agents on the same test episodes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium
+import pandas as pd
+
+from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.scenario import ScenarioSource
+
+from ..interface import Recipe, batch_of
+from ..recipes import resolve
+from ..tasks import TASKS, sign
+from ..terminal import say
+from .episodes import Played, play
+from .statistics import Estimate, estimate, independent_episodes
+
+MAX_EPISODES = 2000
+
+
+@dataclass
+class Comparison:
+    scenario: Scenario
+    metric: str
+    seed: int
+    episodes: int
+    worth: float  # in independent episodes
+    notes: list[str]
+    recipes: dict[str, Recipe] = field(default_factory=dict)
+    results: dict[str, Played] = field(default_factory=dict)
+    unguarded: dict[str, Played] = field(default_factory=dict)  # the best baseline, set free
+
+    def frame(self) -> pd.DataFrame:
+        metrics = {name: played.metrics for name, played in self.results.items()}
+        return pd.concat(metrics, names=["agent", "episode"]).reset_index()
+
+    def best_baseline(self) -> str | None:
+        baselines = [name for name in self.results if self.recipes[name].role == "baseline"]
+        return min(
+            baselines,
+            key=lambda name: sign(self.metric) * self.results[name].mean(self.metric),
+            default=None,
+        )
+
+    def difference(self, played: Played, baseline: str) -> Estimate:
+        """Paired, episode by episode."""
+        return estimate(
+            played.metrics[self.metric] - self.results[baseline].metrics[self.metric], self.worth
+        )
+
+    def play(
+        self, recipe: Recipe, scenario: Scenario | None = None, record: bool = False
+    ) -> Played:
+        return play(recipe, scenario or self.scenario, "test", self.seed, self.episodes, record)
+
+
+def evaluate(
+    scenario: ScenarioSource,
+    agents: Mapping[str, Any] | Sequence[str],
+    episodes: int = 20,
+    *,
+    seed: int = 0,
+    overrides: Mapping[str, Any] | None = None,
+    objective: str | None = None,
+    allow_code: bool = False,
+) -> pd.DataFrame:
+    """A row for each agent and test episode, and a column for each metric.
+
+    `agents` maps labels to anything with `predict`, or to names that `make_agent` takes.
+    """
+    loaded = load_scenario(scenario, overrides)
+    return compare(loaded, agents, episodes, seed, objective, allow_code).frame()
+
+
+def compare(
+    scenario: Scenario,
+    agents: Mapping[str, Any] | Sequence[str],
+    episodes: int,
+    seed: int,
+    objective: str | None = None,
+    allow_code: bool = False,
+    for_report: bool = False,
+) -> Comparison:
+    labelled = _labelled(agents)
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"episodes: should be 1 to {MAX_EPISODES:,}, not {episodes}")
+    task = TASKS[scenario.task]
+    env = gymnasium.make_vec(task.env_id, episodes, scenario=scenario, split="test")
+    env.reset(seed=seed)
+    worth = independent_episodes(batch_of(env).overlap())
+    notes = batch_of(env).notes + _overlap_notes(episodes, worth)
+    comparison = Comparison(scenario, objective or task.headline, seed, episodes, worth, notes)
+    if for_report:
+        for note in notes:
+            say(note)
+
+    def recipe_of(agent: Any, world: Scenario) -> Recipe:
+        return resolve(agent, world, objective=objective, allow_code=allow_code, verbose=for_report)
+
+    # Tuning is slow, so a misspelt name is found first.
+    for label in sorted(labelled, key=lambda label: "-tuned" in str(labelled[label])):
+        comparison.recipes[label] = recipe_of(labelled[label], scenario)
+        _refuse_other_worlds(label, comparison.recipes[label], task.agent_keys)
+    for label in labelled:
+        comparison.results[label] = comparison.play(comparison.recipes[label], record=for_report)
+
+    best, guard = comparison.best_baseline(), getattr(scenario, "guard", None)
+    if for_report and best and guard and guard.kind != "none":
+        free = load_scenario(scenario, {"guard.kind": "none"})
+        comparison.unguarded[f"{best} (no guard)"] = comparison.play(
+            recipe_of(labelled[best], free), free
+        )
+    return comparison
+
+
+def _labelled(agents: Mapping[str, Any] | Sequence[str]) -> dict[str, Any]:
+    if isinstance(agents, str):
+        agents = agents.split(",")
+    labelled = dict(agents) if isinstance(agents, Mapping) else {str(name): name for name in agents}
+    if len(labelled) < len(agents):
+        raise InputError("agents: one is named twice")
+    if not labelled or "" in labelled:
+        raise InputError("agents: expected names separated by commas, such as hpa,runs/mine")
+    return labelled
+
+
+def _refuse_other_worlds(label: str, recipe: Recipe, allowed: Sequence[str]) -> None:
+    for key in recipe.env_options.keys() - set(allowed):
+        raise InputError(
+            f"agent {label} asks for {key!r}, which would give it another world than the others; "
+            f"an agent may choose only {', '.join(allowed)}"
+        )
+
+
+def _overlap_notes(episodes: int, worth: float) -> list[str]:
+    if worth > 0.95 * episodes:
+        return []
+    result = "too few for an interval" if worth < 2 else "and the intervals allow for that"
+    return [
+        f"the {episodes} test episodes overlap in the trace: they are worth {worth:.1f} separate ones, {result}"
+    ]

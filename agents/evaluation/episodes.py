@@ -1,0 +1,112 @@
+"""Playing one agent through a numbered set of episodes."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+
+from scaleenv import InputError, Scenario
+from scaleenv.envs.batch import Batch
+from scaleenv.errors import suggest
+from scaleenv.workloads.streams import Split
+
+from ..baselines.base import Baseline
+from ..interface import Agent, Recipe, batch_of
+from ..tasks import TASKS
+
+# Far apart, and far from any seed that a person types.
+VALIDATION_SEED, TUNING_SEED, TRAINING_SEED = 2**40, 2**41, 2**42
+
+
+@dataclass(frozen=True)
+class Played:
+    metrics: pd.DataFrame  # a row for each episode
+    rows: list[tuple[Batch, int]]  # where each episode's history lies
+
+    def mean(self, metric: str) -> float:
+        if metric not in self.metrics:
+            raise InputError(
+                f"objective {metric!r}: no such metric; {suggest(metric, self.metrics)}"
+            )
+        return float(self.metrics[metric].mean())
+
+
+def baseline_recipe(
+    name: str, kind: type[Baseline], options: Mapping[str, Any], scenario: Scenario
+) -> Recipe:
+    parsed = kind.parse(name, options, scenario)
+    return Recipe(
+        lambda env: kind(batch_of(env), parsed), kind.role, kind.env_options, options=options
+    )
+
+
+def play(
+    recipe: Recipe, scenario: Scenario, split: Split, seed: int, episodes: int, record: bool = False
+) -> Played:
+    """Episode i is what `reset(seed=seed + i)` gives, whichever agent plays it."""
+    env_id = TASKS[scenario.task].env_id
+    keywords = {
+        "scenario": scenario,
+        "split": split,
+        "record": record,
+        "overrides": dict(recipe.env_options),
+    }
+    played = []
+    for first in [seed] if recipe.batched else range(seed, seed + episodes):
+        env: Any = (
+            gymnasium.make_vec(env_id, episodes, **keywords)
+            if recipe.batched
+            else gymnasium.make(env_id, **keywords)
+        )
+        for wrapper in recipe.wrappers:
+            env = wrapper(env)
+        batch, loop = batch_of(env), _side_by_side if recipe.batched else _alone
+        returns = loop(_Driver(recipe.build(env), batch), env, first)
+        played += [(batch, row, total) for row, total in enumerate(returns)]
+    metrics = [batch.metrics(row) | {"return": total} for batch, row, total in played]
+    return Played(pd.DataFrame(metrics), [(batch, row) for batch, row, _ in played])
+
+
+class _Driver:
+    """Calls `predict` as SB3's own evaluation does, and adds the masks where they are wanted."""
+
+    def __init__(self, agent: Agent, batch: Batch) -> None:
+        self.agent, self.batch, self.state = agent, batch, None
+        self.starting = np.ones(batch.size, bool)
+        accepted = inspect.signature(agent.predict).parameters
+        self.masked = "action_masks" in accepted and not isinstance(
+            batch.action_space, gymnasium.spaces.Box
+        )
+
+    def act(self, observations: Any) -> Any:
+        masks = {"action_masks": self.batch.action_masks()} if self.masked else {}
+        actions, self.state = self.agent.predict(
+            observations, state=self.state, episode_start=self.starting, deterministic=True, **masks
+        )
+        self.starting = np.zeros_like(self.starting)
+        return actions
+
+
+def _side_by_side(driver: _Driver, env: Any, seed: int) -> list[float]:
+    # Past Gymnasium's adapter, which would restart the rows that finish first.
+    batch, returns = driver.batch, np.zeros(driver.batch.size)
+    env.reset(seed=seed)
+    while batch.running.any():
+        running = batch.running.copy()
+        batch.step(driver.act(batch.observations.copy()))
+        returns += batch.rewards * running
+    return returns.tolist()
+
+
+def _alone(driver: _Driver, env: Any, seed: int) -> list[float]:
+    observation, _ = env.reset(seed=seed)
+    total = 0.0
+    while driver.batch.running[0]:
+        action = np.reshape(driver.act(np.asarray(observation)[None]), env.action_space.shape)
+        observation, *_ = env.step(action[()])
+        total += driver.batch.rewards[0]  # not the wrappers' reward, so that returns compare
+    return [total]
