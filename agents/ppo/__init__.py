@@ -1,0 +1,1 @@
+"""Training with Stable-Baselines3, run folders, and acting from them."""

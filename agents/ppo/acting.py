@@ -1,0 +1,100 @@
+"""A trained policy as an agent. A run folder is read as data: no pickle, and no import unasked."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from stable_baselines3.common.policies import BasePolicy
+
+from scaleenv import InputError, Scenario, load_scenario
+
+from ..interface import Recipe, batch_of
+from ..tasks import TASKS
+from .algorithms import build_model, build_policy, is_own_code
+from .per_service import service_spaces, training_env
+from .runs import WEIGHTS, Run, read_run
+
+
+class PolicyAgent:
+    """Cuts observations into the rows that the policy reads, and joins its actions again."""
+
+    def __init__(self, policy: BasePolicy, action_space: Any, env_options: dict[str, Any]) -> None:
+        self.policy, self.action_space, self.env_options = policy, action_space, env_options
+        self.masked = "action_masks" in inspect.signature(policy.predict).parameters
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        rows = np.reshape(observation, (-1, *(self.policy.observation_space.shape or ())))
+        extra: dict[str, Any] = {}
+        if self.masked and action_masks is not None:
+            extra["action_masks"] = np.reshape(action_masks, (len(rows), -1))
+        actions, state = self.policy.predict(rows, state, None, deterministic, **extra)
+        return actions.reshape((*np.shape(observation)[:-1], *self.action_space.shape))[()], state
+
+
+def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
+    run = read_run(folder)
+    if run.task != scenario.task:
+        raise InputError(f"{folder}: was trained for the {run.task} task, not {scenario.task}")
+    if is_own_code(run.settings) and not allow_code:
+        raise InputError(
+            f"{folder}: needs the code of {run.settings.algo}; if you trust it, "
+            "pass --allow-code (allow_code=True)"
+        )
+    if run.best is None:
+        raise InputError(f"{folder}: has no checkpoint yet; train it on with --resume")
+    options = {
+        key: run.env_options[key] for key in TASKS[run.task].agent_keys if key in run.env_options
+    }
+
+    def build(env: Any) -> PolicyAgent:
+        return PolicyAgent(
+            _load_policy(folder, run, env, load_scenario(scenario, options)),
+            batch_of(env).action_space,
+            options,
+        )
+
+    note = (
+        f"{run.settings.algo}, seed {run.settings.seed}, the checkpoint at {run.best.steps:,} steps"
+    )
+    if run.steps_done < run.settings.steps:
+        note += f"; training is unfinished ({run.steps_done:,} of {run.settings.steps:,} steps)"
+    return Recipe(build, env_options=options, note=note)
+
+
+def _load_policy(folder: Path, run: Run, env: Any, scenario: Any) -> BasePolicy:
+    batch = batch_of(env)
+    if run.observation_version != batch.observation_version:
+        raise InputError(
+            f"{folder}: was trained on observation version {run.observation_version}, "
+            f"and this environment has version {batch.observation_version}"
+        )
+    try:
+        # Building a network draws its first weights, which must not disturb a training under way.
+        with torch.random.fork_rng(devices=[]):
+            if is_own_code(run.settings):
+                policy = build_model(run.settings, training_env(scenario, run.settings.envs)).policy
+            else:
+                spaces = service_spaces(
+                    batch.observation_space, batch.action_space, len(scenario.services)
+                )
+                policy = build_policy(run.settings, *spaces)
+        policy.load_state_dict(load_file(folder / WEIGHTS))
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"{folder / WEIGHTS}: cannot be read: {error}") from None
+    except (RuntimeError, TypeError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(
+            f"{folder / WEIGHTS}: does not fit this scenario or its run.json: {cause}"
+        ) from None
+    return policy

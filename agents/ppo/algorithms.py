@@ -1,0 +1,108 @@
+"""The algorithms that `--algo` names, and how settings become a model or a bare policy."""
+
+import inspect
+from typing import Any
+
+import sb3_contrib
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.utils import LinearSchedule, set_random_seed
+
+from scaleenv import InputError
+from scaleenv.errors import suggest
+from scaleenv.plugins import import_callable
+
+from .settings import Settings
+
+ALGORITHMS: dict[str, type[BaseAlgorithm]] = {
+    "ppo": sb3.PPO,
+    "maskable-ppo": sb3_contrib.MaskablePPO,
+    "a2c": sb3.A2C,
+    "trpo": sb3_contrib.TRPO,
+    "dqn": sb3.DQN,
+    "qrdqn": sb3_contrib.QRDQN,
+    "sac": sb3.SAC,
+    "td3": sb3.TD3,
+    "ddpg": sb3.DDPG,
+    "tqc": sb3_contrib.TQC,
+}
+CONTINUOUS = ("sac", "td3", "ddpg", "tqc")
+_ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU, "elu": torch.nn.ELU}
+
+
+def is_own_code(settings: Settings) -> bool:
+    return ":" in settings.algo
+
+
+def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgorithm:
+    """A user's own algorithm is an SB3 class, or a function from the environment to a model."""
+    maker = import_callable(settings.algo) if is_own_code(settings) else _known(settings.algo)
+    keywords = _keywords(settings)
+    accepted = inspect.signature(maker).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
+    for key in () if takes_any else keywords.keys() - accepted.keys():
+        raise InputError(
+            f"hyperparameters.{key}: {settings.algo} has no such setting; {suggest(key, accepted)}"
+        )
+    keywords |= {
+        k: v for k, v in (("seed", settings.seed), ("device", device)) if takes_any or k in accepted
+    }
+    set_random_seed(settings.seed)
+    try:
+        model = (
+            maker("MlpPolicy", env, **keywords)
+            if isinstance(maker, type)
+            else maker(env, **keywords)
+        )
+    except (AssertionError, TypeError, ValueError) as error:  # how SB3 refuses a space or a setting
+        raise InputError(f"algo {settings.algo}: {error}") from error
+    if not isinstance(model, BaseAlgorithm):
+        raise InputError(
+            f"algo {settings.algo}: it returned {type(model).__name__}, not an SB3 model"
+        )
+    return model
+
+
+def build_policy(settings: Settings, observation_space: Any, action_space: Any) -> BasePolicy:
+    """A known algorithm's network, without the buffers and imports that training needs."""
+    keywords = _keywords(settings)
+    architecture = keywords.get("policy_kwargs", {})
+    if keywords.get("use_sde"):
+        architecture["use_sde"] = True
+    if settings.algo == "ddpg":
+        architecture.setdefault("n_critics", 1)
+    policy_type: Any = _known(settings.algo).policy_aliases["MlpPolicy"]
+    return policy_type(observation_space, action_space, lambda progress: 0.0, **architecture)
+
+
+def _known(algo: str) -> type[BaseAlgorithm]:
+    if algo not in ALGORITHMS:
+        raise InputError(
+            f"algo {algo}: unknown; give module:factory, or {suggest(algo, ALGORITHMS)}"
+        )
+    return ALGORITHMS[algo]
+
+
+def _keywords(settings: Settings) -> dict[str, Any]:
+    """The hyperparameters, with what YAML can only spell turned into objects."""
+    keywords = {key: _number_if_so(value) for key, value in settings.hyperparameters.items()}
+    if settings.decay and "learning_rate" in keywords:
+        keywords["learning_rate"] = LinearSchedule(keywords["learning_rate"], 0.0, 1.0)
+    if isinstance(keywords.get("policy_kwargs"), dict):
+        architecture = keywords["policy_kwargs"] = dict(keywords["policy_kwargs"])
+        if "activation_fn" in architecture:
+            name = str(architecture["activation_fn"]).lower()
+            if name not in _ACTIVATIONS:
+                raise InputError(f"activation_fn {name!r}: {suggest(name, _ACTIVATIONS)}")
+            architecture["activation_fn"] = _ACTIVATIONS[name]
+    return keywords
+
+
+def _number_if_so(value: Any) -> Any:
+    """YAML 1.1 reads 3e-4 as text."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value

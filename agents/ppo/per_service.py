@@ -1,0 +1,111 @@
+"""One policy for all services: it learns and acts on one service's row at a time.
+
+No weight then depends on the number of services, and any SB3 algorithm can do the learning.
+"""
+
+import math
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+
+from scaleenv import InputError
+from scaleenv.envs.autoscale.batch import AutoscaleBatch
+from scaleenv.jit import Floats
+
+from ..interface import batch_of
+from .vec_env import BatchVecEnv
+
+_USUAL_COST_INDEX = 1.5  # paid back for each unit of work, which keeps the critic's targets near 0
+_CREDIT_SCALE = 0.3
+
+
+def training_env(scenario: Any, rows: int) -> "PerService":
+    size = math.ceil(rows / len(scenario.services))
+    envs = gymnasium.make_vec("scaleenv/Autoscale-v0", size, scenario=scenario)
+    return PerService(_Credited(batch_of(envs)))
+
+
+def service_spaces(observation_space: Any, action_space: Any, services: int) -> tuple[Any, Any]:
+    observed = spaces.Box(-1.0, 1.0, (observation_space.shape[0] // services,), np.float32)
+    if isinstance(action_space, spaces.Box):
+        return observed, spaces.Box(-1.0, 1.0, (1,), np.float32)
+    if isinstance(action_space, spaces.Discrete):
+        return observed, action_space
+    if len(set(action_space.nvec)) > 1:
+        raise InputError(
+            "action: `replicas` needs the same replicas.max in all services to share a policy"
+        )
+    return observed, spaces.Discrete(action_space.nvec[0])
+
+
+def credits(batch: AutoscaleBatch) -> Floats:
+    """[row, service]: the reward, split by who caused it, over each one's recent load.
+
+    A quiet hour then counts as much as a busy one, as it does in a mean of episodes' cost_index.
+    """
+    scenario, specs, usage = batch.scenario, batch.services.specs, batch.services.usage
+    if scenario.reward.kind != "cost":
+        return np.repeat(batch.rewards[:, None], len(specs), axis=1)
+    delay = usage["own_wait_square"] + 1e-12
+    _, _, late, churn = batch.terms.T[:, :, None] * batch.accounts.prices["unit"][0]
+    moved = (
+        np.minimum(batch.readings["since_up"], batch.readings["since_down"]) <= batch.interval
+    ) + 1e-12
+    work = batch.monitor.truth["offered"] * batch.interval * specs["cpu_per_request"]
+    credit = _USUAL_COST_INDEX * work - usage["pod_seconds"] * specs["cpu"]
+    credit += late * delay / delay.sum(axis=1, keepdims=True) + churn * moved / moved.sum(
+        axis=1, keepdims=True
+    )
+    return _CREDIT_SCALE * credit / ((batch.trends["hour"] + 1) * specs["cpu"] * batch.interval)
+
+
+class _Credited(BatchVecEnv):
+    batch: AutoscaleBatch
+
+    def _rewards(self) -> Any:
+        return credits(self.batch).astype(np.float32)
+
+
+class PerService(VecEnvWrapper):
+    """Each service of each environment, as an environment of its own."""
+
+    venv: BatchVecEnv
+
+    def __init__(self, venv: BatchVecEnv) -> None:
+        self.services = len(venv.scenario.services)
+        super().__init__(
+            venv, *service_spaces(venv.observation_space, venv.action_space, self.services)
+        )
+        self.num_envs = venv.num_envs * self.services
+
+    def reset(self) -> Any:
+        return self.venv.reset().reshape(self.num_envs, -1)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, over, infos = self.venv.step_wait()
+        # The first service carries the environment's own `info`.
+        own: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        own[:: self.services] = infos
+        for row in np.flatnonzero(over):
+            for service, last in enumerate(
+                infos[row]["terminal_observation"].reshape(self.services, -1)
+            ):
+                own[row * self.services + service] |= {
+                    "terminal_observation": last,
+                    "TimeLimit.truncated": True,
+                }
+        return (
+            np.reshape(observations, (self.num_envs, -1)),
+            rewards.ravel(),
+            over.repeat(self.services),
+            own,
+        )
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
+    ) -> list[Any]:
+        return list(np.reshape(self.venv.env_method(method_name), (self.num_envs, -1)))

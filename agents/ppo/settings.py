@@ -1,0 +1,51 @@
+"""Training settings: the task's defaults, then the algorithm's, then the user's file and flags."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from scaleenv import InputError
+from scaleenv.scenario.base import Section
+from scaleenv.scenario.documents import Document, read_document
+from scaleenv.scenario.loading import CONFIGS
+from scaleenv.scenario.validation import Keys, validate
+
+
+class Settings(Section):
+    algo: str
+    seed: int = Field(0, ge=0, lt=2**31)
+    steps: int = Field(ge=1)
+    envs: int = Field(ge=1, le=65_536)
+    checkpoints: int = Field(ge=1, le=10_000)
+    validation_episodes: int = Field(ge=1, le=2000)
+    objective: str | None = None
+    decay: bool = False  # of the learning rate, in a line to 0
+    hyperparameters: dict[str, Any] = Field(default_factory=dict)
+
+
+def load_settings(task: str, config: str | Path | None, flags: Mapping[str, Any]) -> Settings:
+    """`flags` that are None were not given."""
+    own = read_document(Path(config)) if config else Document("", {})
+    if not isinstance(own.content, dict):
+        raise InputError(f"{config}: expected keys such as `steps` and `hyperparameters`")
+    given = {key: value for key, value in flags.items() if value is not None}
+    defaults = read_document(CONFIGS / "training" / f"{task}.yaml").content
+    by_algorithm = defaults.pop("algorithms")
+    algo = str((defaults | own.content | given)["algo"])
+    algo = algo if ":" in algo else algo.lower()
+    merged: dict[str, Any] = {}
+    for layer in (defaults, by_algorithm.get(algo, {}), own.content, given, {"algo": algo}):
+        merged = _merge(merged, layer)
+
+    def place(keys: Keys) -> str:
+        return "" if keys and keys[0] in given else own.place(keys)
+
+    return validate(Settings, merged, place)
+
+
+def _merge(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merge(base.get(key), value) for key, value in changes.items()}

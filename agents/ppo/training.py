@@ -1,0 +1,208 @@
+"""Training a policy into a run folder."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+
+from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.scenario import ScenarioSource
+
+from ..evaluation.episodes import TRAINING_SEED, Played
+from ..interface import Recipe, batch_of
+from ..recipes import resolve
+from ..tasks import TASKS, sign
+from ..terminal import progress_bar, say
+from . import runs
+from .acting import PolicyAgent
+from .algorithms import CONTINUOUS, build_model, is_own_code
+from .per_service import training_env
+from .runs import Run, Validation
+from .settings import Settings, load_settings
+from .tensorboard import TensorBoardCallback
+
+
+def train(
+    scenario: ScenarioSource,
+    out: str | Path,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    algo: str | None = None,
+    seed: int | None = None,
+    steps: int | None = None,
+    objective: str | None = None,
+    config: str | Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    device: str = "cpu",
+    verbose: bool = False,
+) -> Path:
+    """Train on the scenario's training split, as `scaleenv train` does. Returns the run folder."""
+    folder, world = Path(out), load_scenario(scenario, overrides)
+    flags = {"algo": algo, "seed": seed, "steps": steps, "objective": objective}
+    if resume and overwrite:
+        raise InputError("--resume and --overwrite contradict each other")
+    earlier = runs.read_run(folder) if resume and (folder / runs.RECORD).exists() else None
+    if earlier:
+        settings = _resumed_settings(folder, earlier, config, flags)
+    else:
+        runs.refuse_used_folder(folder, overwrite)
+        settings = load_settings(world.task, config, flags)
+    if settings.algo in CONTINUOUS:
+        world = load_scenario(world, {"action": "ratio"})
+    if earlier and earlier.scenario_identity != world.identity():
+        raise InputError(
+            f"{folder}: was begun on another scenario or other data; "
+            f"give the same again, or {folder / runs.SCENARIO}"
+        )
+
+    env = training_env(world, settings.envs)
+    batch = batch_of(env)
+    batch.reset()
+    objectives = [*batch.metrics(0), "return"]
+    if settings.objective not in (None, *objectives):
+        raise InputError(f"objective {settings.objective!r}: choose from {', '.join(objectives)}")
+    for note in batch.notes if verbose else ():
+        say(note)
+    with _one_thread():
+        model = build_model(settings, env, _checked_device(device))
+        if earlier:
+            run = earlier.model_copy(update={"settings": settings})
+            _restore(model, folder, run)
+        else:
+            run = _describe(world, settings, model)
+            runs.create_run(folder, run, world)
+        if run.steps_done < settings.steps:
+            _learn(model, folder, run, verbose)
+    return folder
+
+
+def _learn(model: BaseAlgorithm, folder: Path, run: Run, verbose: bool) -> None:
+    settings, env = run.settings, model.get_env()
+    assert env is not None
+    # Seeds next to each other would share all rows but one, and a resumed run would repeat itself.
+    env.seed(TRAINING_SEED + (settings.seed << 64) + (run.steps_done << 20))
+    events = str(folder / runs.TENSORBOARD)
+    model.set_logger(Logger(events, [TensorBoardOutputFormat(events)]))
+    scenario, task = batch_of(env).scenario, TASKS[run.task]
+    rivals = {
+        name: resolve(name, scenario, objective=settings.objective, verbose=verbose)
+        for name in task.rivals
+    }
+    try:
+        with progress_bar(f"training {settings.algo}", settings.steps, verbose) as show:
+            callback = _Checkpoints(folder, run, rivals, show)
+            model.learn(settings.steps - run.steps_done, callback, reset_num_timesteps=False)
+    finally:
+        model.logger.close()
+
+
+class _Checkpoints(TensorBoardCallback):
+    """Saves at each validation, and keeps the best one's weights."""
+
+    def __init__(
+        self, folder: Path, run: Run, rivals: dict[str, Recipe], show: Callable[[int], None]
+    ) -> None:
+        settings = run.settings
+        super().__init__(
+            max(settings.steps // settings.checkpoints, 1),
+            settings.validation_episodes,
+            list(rivals),
+        )
+        self.folder, self.run, self.rivals, self.show = folder, run, rivals, show
+
+    def _on_step(self) -> bool:
+        self.show(self.num_timesteps)
+        return super()._on_step()
+
+    def validate(self) -> Played:
+        played, run = super().validate(), self.run
+        objective = run.settings.objective or TASKS[run.task].headline
+        latest = Validation(steps=self.num_timesteps, score=played.mean(objective))
+        best = min(filter(None, (latest, run.best)), key=lambda one: sign(objective) * one.score)
+        self.run = run.model_copy(update={"validations": [*run.validations, latest], "best": best})
+        runs.save_checkpoint(self.folder, self.run, self.model)
+        return played
+
+    def learner(self) -> Recipe:
+        return Recipe(lambda env: PolicyAgent(self.model.policy, batch_of(env).action_space, {}))
+
+    def rival(self, name: str) -> Recipe:
+        return self.rivals[name]
+
+    def hyperparameters(self) -> Mapping[str, Any]:
+        settings = self.run.settings
+        given = (
+            settings.model_dump(exclude={"hyperparameters"}, exclude_none=True)
+            | settings.hyperparameters
+        )
+        texts = {
+            key: str(value) if isinstance(value, dict | list | None) else value
+            for key, value in given.items()
+        }
+        return {**super().hyperparameters(), **texts}
+
+
+def _describe(scenario: Scenario, settings: Settings, model: BaseAlgorithm) -> Run:
+    return Run(
+        task=scenario.task,
+        env_options={key: getattr(scenario, key) for key in TASKS[scenario.task].agent_keys},
+        observation_version=batch_of(model.get_env()).observation_version,
+        architecture=" ".join(str(model.policy).split()),
+        settings=settings,
+        scenario_identity=scenario.identity(),
+        data_sha256=scenario.file_hashes(),
+        versions=runs.library_versions(),
+    )
+
+
+def _resumed_settings(
+    folder: Path, earlier: Run, config: str | Path | None, flags: Mapping[str, Any]
+) -> Settings:
+    """The run's own settings. Only `steps` may change, to train on for longer."""
+    stored = earlier.settings
+    if is_own_code(stored) and not (flags["algo"] or config):
+        raise InputError(
+            f"{folder}: needs the code of {stored.algo}; if you trust it, name it with --algo"
+        )
+    given = {key: getattr(stored, key) if value is None else value for key, value in flags.items()}
+    asked = load_settings(earlier.task, config, given)
+    for key in Settings.model_fields.keys() - {"steps"} if config else flags.keys() - {"steps"}:
+        if getattr(asked, key) != getattr(stored, key):
+            raise InputError(
+                f"{folder}: was begun with {key} {getattr(stored, key)}, not {getattr(asked, key)}"
+            )
+    return stored.model_copy(update={"steps": asked.steps})
+
+
+def _restore(model: BaseAlgorithm, folder: Path, run: Run) -> None:
+    if run.steps_done:
+        try:
+            model.set_parameters(str(folder / runs.CHECKPOINT), device=model.device)  # tensors only
+        except (OSError, ValueError, RuntimeError) as error:
+            raise InputError(f"{folder / runs.CHECKPOINT}: cannot be read: {error}") from None
+        model.num_timesteps = run.steps_done
+    runs.write_run(folder, run)
+
+
+def _checked_device(device: str) -> str:
+    try:
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"device {device}: {str(error).splitlines()[0]}") from None
+    return device
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Networks this small gain nothing from more, and sums then come out the same on any machine size."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

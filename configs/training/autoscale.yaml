@@ -1,0 +1,38 @@
+algo: ppo
+steps: 2_500_000
+envs: 128
+checkpoints: 12
+validation_episodes: 48
+
+# What each algorithm changes of the above. Any other keeps Stable-Baselines3's defaults.
+algorithms:
+  ppo: &ppo
+    decay: true
+    hyperparameters:
+      learning_rate: 0.002
+      n_steps: 128
+      batch_size: 1024
+      n_epochs: 4
+      gamma: 0.95
+      gae_lambda: 0.8
+      policy_kwargs: {net_arch: [64, 64]}
+  maskable-ppo: *ppo
+  a2c:
+    hyperparameters: {gamma: 0.95, gae_lambda: 0.8, n_steps: 16, normalize_advantage: true}
+  trpo:
+    hyperparameters: {gamma: 0.95, gae_lambda: 0.8, n_steps: 128, batch_size: 1024}
+  dqn: &off-policy
+    steps: 400_000
+    envs: 32
+    hyperparameters:
+      learning_rate: 0.001
+      buffer_size: 200_000
+      batch_size: 256
+      gamma: 0.95
+      train_freq: 1
+      policy_kwargs: {net_arch: [64, 64]}
+  qrdqn: *off-policy
+  sac: *off-policy
+  td3: *off-policy
+  ddpg: *off-policy
+  tqc: *off-policy
