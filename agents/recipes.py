@@ -65,9 +65,8 @@ def resolve(
         return _from_factory(name, scenario)
     if "/" in name:
         raise InputError(f"agent {name}: no such run folder")
-    raise InputError(
-        f"agent {name}: no such baseline or run folder; {suggest(head, baseline_names(scenario.task))}"
-    )
+    hint = suggest(head, baseline_names(scenario.task))
+    raise InputError(f"agent {name}: no such baseline or run folder; {hint}")
 
 
 def baseline_names(task: str) -> list[str]:
@@ -113,10 +112,8 @@ def _action_of(model: Any, scenario: Scenario) -> Mapping[str, Any]:
     task = TASKS[scenario.task]
     modes = ("relative", "replicas", "ratio") if "action" in task.agent_keys else ()
     for options in ({}, *({"action": mode} for mode in modes)):
-        if (
-            gymnasium.make(task.env_id, scenario=scenario, **options).action_space
-            == model.action_space
-        ):
+        env = gymnasium.make(task.env_id, scenario=scenario, overrides=options)
+        if env.action_space == model.action_space:
             return options
     raise InputError(f"the model acts in {model.action_space}, which this scenario does not offer")
 

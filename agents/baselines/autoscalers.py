@@ -36,7 +36,7 @@ class Autoscaler(Baseline):
     @classmethod
     def parse(cls, name: str, options: Mapping[str, Any], scenario: AutoscaleScenario) -> Any:
         owned: dict[str, dict[str, Any]] = {service.name: {} for service in scenario.services}
-        common = {}
+        common: dict[str, Any] = {}
         for dotted, value in options.items():
             service, _, key = dotted.rpartition(".")
             if service and service not in owned:

@@ -11,12 +11,13 @@ from safetensors.torch import load_file
 from stable_baselines3.common.policies import BasePolicy
 
 from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.envs.batch import Batch
 
 from ..interface import Recipe, batch_of
 from ..tasks import TASKS
 from .algorithms import build_model, build_policy, is_own_code
-from .per_service import service_spaces, training_env
 from .runs import WEIGHTS, Run, read_run
+from .setups import setup_of
 
 
 class PolicyAgent:
@@ -58,22 +59,20 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
     }
 
     def build(env: Any) -> PolicyAgent:
-        return PolicyAgent(
-            _load_policy(folder, run, env, load_scenario(scenario, options)),
-            batch_of(env).action_space,
-            options,
-        )
+        batch = batch_of(env)
+        return PolicyAgent(_load_policy(folder, run, batch), batch.action_space, options)
 
     note = (
         f"{run.settings.algo}, seed {run.settings.seed}, the checkpoint at {run.best.steps:,} steps"
     )
+    if run.scenario_identity != load_scenario(scenario, options).identity():
+        note += "; trained on another scenario"
     if run.steps_done < run.settings.steps:
         note += f"; training is unfinished ({run.steps_done:,} of {run.settings.steps:,} steps)"
     return Recipe(build, env_options=options, note=note)
 
 
-def _load_policy(folder: Path, run: Run, env: Any, scenario: Any) -> BasePolicy:
-    batch = batch_of(env)
+def _load_policy(folder: Path, run: Run, batch: Batch) -> BasePolicy:
     if run.observation_version != batch.observation_version:
         raise InputError(
             f"{folder}: was trained on observation version {run.observation_version}, "
@@ -83,12 +82,10 @@ def _load_policy(folder: Path, run: Run, env: Any, scenario: Any) -> BasePolicy:
         # Building a network draws its first weights, which must not disturb a training under way.
         with torch.random.fork_rng(devices=[]):
             if is_own_code(run.settings):
-                policy = build_model(run.settings, training_env(scenario, run.settings.envs)).policy
+                trained_in = setup_of(run.task).training_env(batch.scenario, run.settings)
+                policy = build_model(run.settings, trained_in).policy
             else:
-                spaces = service_spaces(
-                    batch.observation_space, batch.action_space, len(scenario.services)
-                )
-                policy = build_policy(run.settings, *spaces)
+                policy = build_policy(run.settings, batch)
         policy.load_state_dict(load_file(folder / WEIGHTS))
     except (OSError, SafetensorError) as error:
         raise InputError(f"{folder / WEIGHTS}: cannot be read: {error}") from None

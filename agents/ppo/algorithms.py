@@ -11,10 +11,13 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import LinearSchedule, set_random_seed
 
 from scaleenv import InputError
+from scaleenv.envs.batch import Batch
 from scaleenv.errors import suggest
 from scaleenv.plugins import import_callable
 
+from ..interface import batch_of
 from .settings import Settings
+from .setups import setup_of
 
 ALGORITHMS: dict[str, type[BaseAlgorithm]] = {
     "ppo": sb3.PPO,
@@ -51,11 +54,10 @@ def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgori
     }
     set_random_seed(settings.seed)
     try:
-        model = (
-            maker("MlpPolicy", env, **keywords)
-            if isinstance(maker, type)
-            else maker(env, **keywords)
-        )
+        if isinstance(maker, type):
+            model = maker(setup_of(batch_of(env).task).policy_type(settings.algo), env, **keywords)
+        else:
+            model = maker(env, **keywords)
     except (AssertionError, TypeError, ValueError) as error:  # how SB3 refuses a space or a setting
         raise InputError(f"algo {settings.algo}: {error}") from error
     if not isinstance(model, BaseAlgorithm):
@@ -65,7 +67,7 @@ def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgori
     return model
 
 
-def build_policy(settings: Settings, observation_space: Any, action_space: Any) -> BasePolicy:
+def build_policy(settings: Settings, batch: Batch) -> BasePolicy:
     """A known algorithm's network, without the buffers and imports that training needs."""
     keywords = _keywords(settings)
     architecture = keywords.get("policy_kwargs", {})
@@ -73,8 +75,10 @@ def build_policy(settings: Settings, observation_space: Any, action_space: Any) 
         architecture["use_sde"] = True
     if settings.algo == "ddpg":
         architecture.setdefault("n_critics", 1)
-    policy_type: Any = _known(settings.algo).policy_aliases["MlpPolicy"]
-    return policy_type(observation_space, action_space, lambda progress: 0.0, **architecture)
+    setup = setup_of(batch.task)
+    kind = setup.policy_type(settings.algo)
+    kind = _known(settings.algo).policy_aliases.get(kind, kind)
+    return kind(*setup.policy_spaces(batch), lambda progress: 0.0, **architecture)
 
 
 def _known(algo: str) -> type[BaseAlgorithm]:

@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.scenario import ScenarioSource
 
-from ..evaluation.episodes import TRAINING_SEED, Played
+from ..evaluation.episodes import TRAINING_SEED, Played, check_objective
 from ..interface import Recipe, batch_of
 from ..recipes import resolve
 from ..tasks import TASKS, sign
@@ -20,9 +20,9 @@ from ..terminal import progress_bar, say
 from . import runs
 from .acting import PolicyAgent
 from .algorithms import CONTINUOUS, build_model, is_own_code
-from .per_service import training_env
 from .runs import Run, Validation
 from .settings import Settings, load_settings
+from .setups import setup_of
 from .tensorboard import TensorBoardCallback
 
 
@@ -60,12 +60,10 @@ def train(
             f"give the same again, or {folder / runs.SCENARIO}"
         )
 
-    env = training_env(world, settings.envs)
+    env = setup_of(world.task).training_env(world, settings)
     batch = batch_of(env)
     batch.reset()
-    objectives = [*batch.metrics(0), "return"]
-    if settings.objective not in (None, *objectives):
-        raise InputError(f"objective {settings.objective!r}: choose from {', '.join(objectives)}")
+    check_objective(settings.objective, batch)
     for note in batch.notes if verbose else ():
         say(note)
     with _one_thread():
@@ -97,8 +95,18 @@ def _learn(model: BaseAlgorithm, folder: Path, run: Run, verbose: bool) -> None:
         with progress_bar(f"training {settings.algo}", settings.steps, verbose) as show:
             callback = _Checkpoints(folder, run, rivals, show)
             model.learn(settings.steps - run.steps_done, callback, reset_num_timesteps=False)
+    except (KeyboardInterrupt, SystemError):  # Numba may turn the first into the second
+        if verbose:
+            saved = runs.read_run(folder).steps_done
+            say(f"{folder}: stopped with {saved:,} steps saved; --resume goes on from there")
+        raise
     finally:
         model.logger.close()
+    if verbose and (best := callback.run.best):
+        say(
+            f"{folder}: keeps the checkpoint at {best.steps:,} steps, whose validation "
+            f"{settings.objective or task.headline} is {best.score:.3f}"
+        )
 
 
 class _Checkpoints(TensorBoardCallback):
@@ -199,7 +207,7 @@ def _checked_device(device: str) -> str:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Networks this small gain nothing from more, and sums then come out the same on any machine size."""
+    """Small networks gain nothing from more, and sums then do not depend on the core count."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -56,7 +56,7 @@ class BatchVecEnv(VecEnv):
         rewards, over = self._rewards(), ~batch.running
         infos = [dict(zip(batch.term_names, terms, strict=True)) for terms in batch.terms.tolist()]
         if over.any():
-            for row in np.flatnonzero(over):
+            for row in np.flatnonzero(over).tolist():
                 infos[row] |= batch.metrics(row) | self._ending(row)
             self._returns[over], self._lengths[over] = 0.0, 0
             batch.reset(over)

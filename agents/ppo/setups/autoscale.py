@@ -14,23 +14,31 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from scaleenv import InputError
 from scaleenv.envs.autoscale.batch import AutoscaleBatch
+from scaleenv.envs.batch import Batch
 from scaleenv.jit import Floats
 
-from ..interface import batch_of
-from .vec_env import BatchVecEnv
+from ...interface import batch_of
+from ..settings import Settings
+from ..vec_env import BatchVecEnv
 
 _USUAL_COST_INDEX = 1.5  # paid back for each unit of work, which keeps the critic's targets near 0
 _CREDIT_SCALE = 0.3
 
 
-def training_env(scenario: Any, rows: int) -> "PerService":
-    size = math.ceil(rows / len(scenario.services))
+def training_env(scenario: Any, settings: Settings) -> "PerService":
+    size = math.ceil(settings.envs / len(scenario.services))
     envs = gymnasium.make_vec("scaleenv/Autoscale-v0", size, scenario=scenario)
     return PerService(_Credited(batch_of(envs)))
 
 
-def service_spaces(observation_space: Any, action_space: Any, services: int) -> tuple[Any, Any]:
-    observed = spaces.Box(-1.0, 1.0, (observation_space.shape[0] // services,), np.float32)
+def policy_type(algo: str) -> str:
+    return "MlpPolicy"
+
+
+def policy_spaces(batch: Batch) -> tuple[Any, Any]:
+    action_space: Any = batch.action_space
+    width = batch.observation_space.shape[0] // len(batch.scenario.services)
+    observed = spaces.Box(-1.0, 1.0, (width,), np.float32)
     if isinstance(action_space, spaces.Box):
         return observed, spaces.Box(-1.0, 1.0, (1,), np.float32)
     if isinstance(action_space, spaces.Discrete):
@@ -52,14 +60,12 @@ def credits(batch: AutoscaleBatch) -> Floats:
         return np.repeat(batch.rewards[:, None], len(specs), axis=1)
     delay = usage["own_wait_square"] + 1e-12
     _, _, late, churn = batch.terms.T[:, :, None] * batch.accounts.prices["unit"][0]
-    moved = (
-        np.minimum(batch.readings["since_up"], batch.readings["since_down"]) <= batch.interval
-    ) + 1e-12
+    since_change = np.minimum(batch.readings["since_up"], batch.readings["since_down"])
+    moved = (since_change <= batch.interval) + 1e-12
     work = batch.monitor.truth["offered"] * batch.interval * specs["cpu_per_request"]
     credit = _USUAL_COST_INDEX * work - usage["pod_seconds"] * specs["cpu"]
-    credit += late * delay / delay.sum(axis=1, keepdims=True) + churn * moved / moved.sum(
-        axis=1, keepdims=True
-    )
+    credit += late * delay / delay.sum(axis=1, keepdims=True)
+    credit += churn * moved / moved.sum(axis=1, keepdims=True)
     return _CREDIT_SCALE * credit / ((batch.trends["hour"] + 1) * specs["cpu"] * batch.interval)
 
 
@@ -77,13 +83,11 @@ class PerService(VecEnvWrapper):
 
     def __init__(self, venv: BatchVecEnv) -> None:
         self.services = len(venv.scenario.services)
-        super().__init__(
-            venv, *service_spaces(venv.observation_space, venv.action_space, self.services)
-        )
+        super().__init__(venv, *policy_spaces(venv.batch))
         self.num_envs = venv.num_envs * self.services
 
     def reset(self) -> Any:
-        return self.venv.reset().reshape(self.num_envs, -1)
+        return np.asarray(self.venv.reset()).reshape(self.num_envs, -1)
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, over, infos = self.venv.step_wait()
@@ -91,19 +95,11 @@ class PerService(VecEnvWrapper):
         own: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         own[:: self.services] = infos
         for row in np.flatnonzero(over):
-            for service, last in enumerate(
-                infos[row]["terminal_observation"].reshape(self.services, -1)
-            ):
-                own[row * self.services + service] |= {
-                    "terminal_observation": last,
-                    "TimeLimit.truncated": True,
-                }
-        return (
-            np.reshape(observations, (self.num_envs, -1)),
-            rewards.ravel(),
-            over.repeat(self.services),
-            own,
-        )
+            parts = infos[row]["terminal_observation"].reshape(self.services, -1)
+            for place, last in enumerate(parts, start=row * self.services):
+                own[place] |= {"terminal_observation": last, "TimeLimit.truncated": True}
+        rows = np.reshape(observations, (self.num_envs, -1))
+        return rows, rewards.ravel(), over.repeat(self.services), own
 
     def env_method(
         self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any

@@ -1,0 +1,24 @@
+"""How each task is put to a learner: a module for each, named for the task."""
+
+from importlib import import_module
+from typing import Any, Protocol, cast
+
+from stable_baselines3.common.vec_env import VecEnv
+
+from scaleenv.envs.batch import Batch
+
+from ..settings import Settings
+
+
+class Setup(Protocol):
+    def training_env(self, scenario: Any, settings: Settings) -> VecEnv: ...
+
+    def policy_spaces(self, batch: Batch) -> tuple[Any, Any]:
+        """What the policy observes and does, when it acts in this batch."""
+
+    def policy_type(self, algo: str) -> Any:
+        """An SB3 policy's class, or its alias."""
+
+
+def setup_of(task: str) -> Setup:
+    return cast(Setup, import_module(f".{task}", __name__))

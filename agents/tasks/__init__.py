@@ -1,0 +1,11 @@
+"""The tasks, by the name that scenarios give them."""
+
+from . import autoscale
+
+TASKS = {"autoscale": autoscale.TASK}
+
+
+def sign(metric: str) -> int:
+    """Multiply a metric by this, and lower is better."""
+    higher = metric == "return" or any(metric in task.higher_is_better for task in TASKS.values())
+    return -1 if higher else 1

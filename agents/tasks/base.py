@@ -1,0 +1,19 @@
+"""What training and evaluation need to know of a task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..baselines.base import Baseline
+
+
+@dataclass(frozen=True)
+class Task:
+    env_id: str
+    headline: str
+    columns: tuple[str, ...]  # shown beside the headline in the terminal
+    baselines: Mapping[str, type[Baseline]]
+    default_agents: tuple[str, ...]
+    rivals: tuple[str, ...]  # drawn beside the learner in TensorBoard
+    agent_keys: tuple[str, ...]  # scenario keys that are an agent's choice, and not the world's
+    higher_is_better: tuple[str, ...]
+    glossary: Mapping[str, str]  # the metrics, for the report's reader
