@@ -1,6 +1,6 @@
-"""Progress and messages. They go to standard error, which leaves standard output to results."""
+"""Results go to standard output; progress and messages go to standard error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -12,6 +12,17 @@ console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 def say(message: str) -> None:
     console.print(message, soft_wrap=True)
+
+
+def print_table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> None:
+    """Plain columns on standard output, never cut to the terminal's width."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [
+            cell.rjust(width) if i in right else cell.ljust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        print("".join(filter(str.isprintable, "  ".join(cells))).rstrip())
 
 
 @contextmanager

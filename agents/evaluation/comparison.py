@@ -14,7 +14,7 @@ from ..interface import Recipe, batch_of
 from ..recipes import resolve
 from ..tasks import TASKS, sign
 from ..terminal import say
-from .episodes import Played, play
+from .episodes import Played, check_objective, play
 from .statistics import Estimate, estimate, independent_episodes
 
 MAX_EPISODES = 2000
@@ -86,9 +86,12 @@ def compare(
     labelled = _labelled(agents)
     if not 1 <= episodes <= MAX_EPISODES:
         raise InputError(f"episodes: should be 1 to {MAX_EPISODES:,}, not {episodes}")
+    if seed < 0:
+        raise InputError(f"seed: should be 0 or more, not {seed}")
     task = TASKS[scenario.task]
     env = gymnasium.make_vec(task.env_id, episodes, scenario=scenario, split="test")
     env.reset(seed=seed)
+    check_objective(objective, batch_of(env))
     worth = independent_episodes(batch_of(env).overlap())
     notes = batch_of(env).notes + _overlap_notes(episodes, worth)
     comparison = Comparison(scenario, objective or task.headline, seed, episodes, worth, notes)
@@ -117,7 +120,7 @@ def compare(
 
 def _labelled(agents: Mapping[str, Any] | Sequence[str]) -> dict[str, Any]:
     if isinstance(agents, str):
-        agents = agents.split(",")
+        agents = [name.strip() for name in agents.split(",")]
     labelled = dict(agents) if isinstance(agents, Mapping) else {str(name): name for name in agents}
     if len(labelled) < len(agents):
         raise InputError("agents: one is named twice")
@@ -139,5 +142,6 @@ def _overlap_notes(episodes: int, worth: float) -> list[str]:
         return []
     result = "too few for an interval" if worth < 2 else "and the intervals allow for that"
     return [
-        f"the {episodes} test episodes overlap in the trace: they are worth {worth:.1f} separate ones, {result}"
+        f"the {episodes} test episodes overlap in the trace: "
+        f"they are worth {worth:.1f} separate ones, {result}"
     ]

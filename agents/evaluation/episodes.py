@@ -35,6 +35,13 @@ class Played:
         return float(self.metrics[metric].mean())
 
 
+def check_objective(objective: str | None, batch: Batch) -> None:
+    """`batch` has been reset."""
+    known = [*batch.metrics(0), "return"]
+    if objective is not None and objective not in known:
+        raise InputError(f"objective {objective!r}: no such metric; {suggest(objective, known)}")
+
+
 def baseline_recipe(
     name: str, kind: type[Baseline], options: Mapping[str, Any], scenario: Scenario
 ) -> Recipe:
@@ -49,7 +56,7 @@ def play(
 ) -> Played:
     """Episode i is what `reset(seed=seed + i)` gives, whichever agent plays it."""
     env_id = TASKS[scenario.task].env_id
-    keywords = {
+    keywords: dict[str, Any] = {
         "scenario": scenario,
         "split": split,
         "record": record,

@@ -1,0 +1,172 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from scaleenv import Scenario, list_scenarios, load_scenario
+
+from ..terminal import print_table, say
+from . import options
+
+app = Typer(
+    help="Train policies that run a Kubernetes-style cluster, and compare them with its rules.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+_DEMO_SCENARIOS = ("autoscale/diurnal",)
+
+
+@app.command("list")
+def list_everything() -> None:
+    """Show the built-in scenarios and baselines."""
+    from ..recipes import baseline_names
+    from ..tasks import TASKS
+
+    for name, task in TASKS.items():
+        own = [scenario for scenario in list_scenarios() if scenario.startswith(f"{name}/")]
+        print(task.env_id)
+        print_table([[f"  {one}", load_scenario(one).description] for one in own])
+        print(f"  baselines: {', '.join(baseline_names(name))}\n")
+
+
+@app.command()
+def inspect(
+    context: Context,
+    file: Annotated[Path, Argument(help="A CSV, TSV or Parquet file, gzipped or not.")],
+    column: options.Column = None,
+    time_column: options.TimeColumn = None,
+    values: options.Values = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    timezone: options.Timezone = None,
+    gaps: options.Gaps = None,
+) -> None:
+    """Say what is understood of a request trace."""
+    from scaleenv.formats.traces import read_trace
+
+    print_table(
+        list(read_trace(file, **options.reading_options(context.params)).describe().items())
+    )
+
+
+@app.command()
+def train(
+    context: Context,
+    scenario: options.ScenarioName,
+    out: Annotated[Path, Option(help="The run folder.")],
+    seed: Annotated[int | None, Option(help="One seed gives one result.")] = None,
+    steps: Annotated[int | None, Option(help="How long to train.")] = None,
+    algo: Annotated[str | None, Option(help="ppo, sac, dqn..., or module:factory.")] = None,
+    config: Annotated[Path | None, Option(help="A YAML file of training settings.")] = None,
+    objective: options.Objective = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    device: Annotated[str, Option(help="Where the network trains: cpu, cuda...")] = "cpu",
+    assignments: options.Assignments = None,
+    trace: options.Traces = None,
+    column: options.Column = None,
+    time_column: options.TimeColumn = None,
+    values: options.Values = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    timezone: options.Timezone = None,
+    gaps: options.Gaps = None,
+) -> None:
+    """Train a policy on a scenario's training split."""
+    world = options.chosen_scenario(context.params)
+    from ..ppo import training
+
+    training.train(
+        world,
+        out,
+        algo=algo,
+        seed=seed,
+        steps=steps,
+        objective=objective,
+        config=config,
+        resume=resume,
+        overwrite=overwrite,
+        device=device,
+        verbose=True,
+    )
+    _point_to_tensorboard(out)
+
+
+@app.command()
+def evaluate(
+    context: Context,
+    scenario: options.ScenarioName,
+    out: Annotated[Path, Option(help="The folder for report.html and episodes.csv.")],
+    agents: Annotated[
+        str | None,
+        Option(help="Baselines, run folders and module:factory, joined by commas."),
+    ] = None,
+    episodes: Annotated[int, Option(help="How many test episodes each agent plays.")] = 20,
+    seed: Annotated[int, Option(help="Which test episodes.")] = 0,
+    objective: options.Objective = None,
+    steps_csv: Annotated[bool, Option("--steps-csv", help="Also write steps.csv.")] = False,
+    allow_code: Annotated[
+        bool, Option("--allow-code", help="Let run folders import the modules that they name.")
+    ] = False,
+    assignments: options.Assignments = None,
+    trace: options.Traces = None,
+    column: options.Column = None,
+    time_column: options.TimeColumn = None,
+    values: options.Values = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    timezone: options.Timezone = None,
+    gaps: options.Gaps = None,
+) -> None:
+    """Compare agents on the same test episodes, and write a report."""
+    world = options.chosen_scenario(context.params)
+    from ..evaluation.comparison import compare
+    from ..evaluation.report import publish
+    from ..files import make_folder
+
+    make_folder(out)
+    names = _default_agents(world) if agents is None else agents
+    comparison = compare(world, names, episodes, seed, objective, allow_code, for_report=True)
+    publish(comparison, scenario, out, steps_csv)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option(help="Where the runs and reports go.")] = Path("runs/demo"),
+    steps: Annotated[int | None, Option(help="How long to train.")] = None,
+    episodes: Annotated[int, Option(help="How many test episodes each agent plays.")] = 20,
+) -> None:
+    """Train, evaluate and report on built-in scenarios. A second call reuses the training."""
+    from ..evaluation.comparison import compare
+    from ..evaluation.report import publish
+    from ..ppo import training
+
+    for name in _DEMO_SCENARIOS:
+        world = load_scenario(name)
+        say(f"{name}: {world.description}")
+        run = training.train(world, out / world.task, steps=steps, resume=True, verbose=True)
+        agents = {agent: agent for agent in _default_agents(world)} | {"ppo": str(run)}
+        publish(compare(world, agents, episodes, 0, for_report=True), name, run / "test")
+    _point_to_tensorboard(out)
+
+
+def _default_agents(scenario: Scenario) -> tuple[str, ...]:
+    from ..tasks import TASKS
+
+    return TASKS[scenario.task].default_agents
+
+
+def _point_to_tensorboard(folder: Path) -> None:
+    beside_python = Path(sys.executable).with_name("tensorboard")
+    program = "tensorboard"
+    if not shutil.which(program) and beside_python.exists():
+        inside = beside_python.is_relative_to(Path.cwd())
+        program = str(beside_python.relative_to(Path.cwd()) if inside else beside_python)
+    print("Learning curves:", shlex.join([program, "--logdir", str(folder)]))

@@ -1,0 +1,57 @@
+"""What `scaleenv evaluate` leaves behind: a table, CSV files and one offline page."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from ..files import make_folder, write_text
+from ..tasks import TASKS
+from ..terminal import print_table, say
+from .charts import charts_of
+from .comparison import Comparison
+from .exports import write_episodes, write_steps
+from .summary import caption, summarise
+
+_TEMPLATE = Path(__file__).with_name("report.html.jinja")
+
+
+def publish(comparison: Comparison, title: str, folder: Path, steps: bool = False) -> None:
+    for name, recipe in comparison.recipes.items():
+        if recipe.note:
+            say(f"{name}: {recipe.note}")
+    task = TASKS[comparison.scenario.task]
+    metrics = list(dict.fromkeys([comparison.metric, task.headline, *task.columns]))
+    best = comparison.best_baseline()
+    rows = [["agent", *metrics, f"vs {best}" if best else "", ""]] + [
+        [row.agent, *row.cells, row.difference, row.verdict]
+        for row in summarise(comparison, metrics)
+    ]
+    print_table(rows, right=range(1, len(metrics) + 2))
+    print(caption(comparison))
+
+    make_folder(folder)
+    write_episodes(comparison, folder / "episodes.csv")
+    # One left by an earlier call would no longer match the episodes.
+    if steps or (folder / "steps.csv").exists():
+        write_steps(comparison, folder / "steps.csv")
+    write_text(folder / "report.html", _page(comparison, title, metrics))
+    print(f"Report: {folder / 'report.html'}")
+
+
+def _page(comparison: Comparison, title: str, metrics: list[str]) -> str:
+    everything = next(iter(comparison.results.values())).metrics.columns
+    others = [metric for metric in everything if metric not in metrics]
+    templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    return templates.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+        title=title,
+        comparison=comparison,
+        metrics=metrics,
+        rows=summarise(comparison, metrics),
+        others=others,
+        other_rows=summarise(comparison, others),
+        caption=caption(comparison),
+        glossary=TASKS[comparison.scenario.task].glossary,
+        charts=charts_of(comparison),
+        version=version("scaleenv"),
+    )

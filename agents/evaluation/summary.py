@@ -1,0 +1,59 @@
+"""A comparison as the rows of a table, which the terminal and the report both show."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..tasks import sign
+from .comparison import Comparison
+from .episodes import Played
+from .statistics import Estimate, estimate
+
+BETTER, WORSE, UNCLEAR = "better", "worse", "no clear difference"
+
+
+class Row(NamedTuple):
+    agent: str
+    cells: list[str]  # one for each metric
+    difference: str  # in the comparison's metric, from the best baseline
+    verdict: str
+
+
+def summarise(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
+    best, everyone = comparison.best_baseline(), comparison.results | comparison.unguarded
+    places = {
+        metric: _decimals([played.mean(metric) for played in everyone.values()])
+        for metric in {*metrics, comparison.metric}
+    }
+
+    def row(name: str, played: Played) -> Row:
+        cells = [_spell(estimate(played.metrics[m], comparison.worth), places[m]) for m in metrics]
+        if best in (None, name):
+            return Row(name, cells, "", "best baseline" if best else "")
+        difference = comparison.difference(played, str(best))
+        verdict = BETTER if sign(comparison.metric) * difference.mean < 0 else WORSE
+        verdict = verdict if difference.excludes_zero() else UNCLEAR
+        if name in comparison.recipes and comparison.recipes[name].role == "bound":
+            verdict += " (knows the future)"
+        return Row(name, cells, _spell(difference, places[comparison.metric], "+"), verdict)
+
+    return [row(name, played) for name, played in everyone.items()]
+
+
+def caption(comparison: Comparison) -> str:
+    direction = "Lower" if sign(comparison.metric) > 0 else "Higher"
+    return (
+        f"Means ± 95% intervals over {comparison.episodes} test episodes; differences are paired. "
+        f"{direction} {comparison.metric} is better."
+    )
+
+
+def _decimals(means: Sequence[float]) -> int:
+    """Enough for four figures of a usual value, and three places at most."""
+    usual = sorted(map(abs, means))[len(means) // 2]
+    return 3 if usual < 10 else max(3 - int(math.log10(usual)), 0)
+
+
+def _spell(value: Estimate, places: int, plus: str = "") -> str:
+    margin = f"{value.margin:.{places}f}" if math.isfinite(value.margin) else "?"
+    return f"{value.mean:{plus}.{places}f} ± {margin}"
