@@ -20,7 +20,7 @@ def needs_history(render_mode: str | None) -> bool:
     return render_mode == "rgb_array"
 
 
-class SingleEnv(gymnasium.Env[Floats, Any]):
+class SingleEnv(gymnasium.Env[Any, Any]):
     batch_type: ClassVar[type[Batch]]
     metadata = METADATA
 

@@ -59,18 +59,19 @@ class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
             raise gymnasium.error.ResetNeeded("no episode is running: call reset()")
         stepped = batch.running.copy()
         batch.step(actions)
-        if not stepped.all():
+        if np.count_nonzero(stepped) < self.num_envs:
             batch.reset(~stepped)
         infos: dict[str, Any] = {}
         for name, values in zip(batch.term_names, batch.terms.T.copy(), strict=True):
             infos[name], infos[f"_{name}"] = values, stepped
         over = ~batch.running
-        if over.any():
-            episodes = [batch.metrics(row) for row in np.flatnonzero(over)]
+        if np.count_nonzero(over):
+            episodes = [batch.metrics(row) for row in np.flatnonzero(over).tolist()]
             for name in episodes[0]:
                 infos[name], infos[f"_{name}"] = np.zeros(self.num_envs), over
                 infos[name][over] = [metrics[name] for metrics in episodes]
-        terminated, truncated = over & batch.terminates, over & (not batch.terminates)
+        never = np.zeros(self.num_envs, np.bool_)
+        terminated, truncated = (over, never) if batch.terminates else (never, over)
         return batch.observations.copy(), batch.rewards.copy(), terminated, truncated, infos
 
     def action_masks(self) -> Bools:

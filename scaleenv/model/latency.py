@@ -21,8 +21,14 @@ def count_waits(
     ladder: Floats, timeout: float, wait: Wait, requests: float, failing: float
 ) -> None:
     """Add requests to the ladder. Those that fail count as having waited out the timeout."""
+    twice_below = below = 0.0
     for rung in range(RUNGS):
-        share = failing + (1.0 - failing) * share_longer(wait, timeout * _HEIGHTS[rung])
+        if rung > 2 and wait.shift == 0.0:
+            tail = twice_below**2  # two rungs double the height, which spares an exponential
+        else:
+            tail = share_longer(Wait(wait.shift, 1.0, wait.decay), timeout * _HEIGHTS[rung])
+        twice_below, below = below, tail
+        share = failing + (1.0 - failing) * wait.chance * tail
         ladder[rung] += requests * share
         if share < _TOO_FEW:
             return

@@ -101,9 +101,8 @@ def _offer(samples: Records, services: Services, env: int, interval: float) -> N
         samples[service].offered = services.usage[env, service].outside / interval
     for i in range(len(samples)):
         caller = services.specs[i].next_in_flow
-        for call in services.calls[
-            services.specs[caller].first_call : services.specs[caller].end_call
-        ]:
+        spec = services.specs[caller]
+        for call in services.calls[spec.first_call : spec.end_call]:
             samples[call.callee].offered += call.count * samples[caller].offered
 
 

@@ -29,11 +29,15 @@ def erlang_c(servers: int, offered: float) -> float:
         return 1.0
     if offered <= 0.0:
         return 0.0
-    inverse_b, per_offered = 1.0, 1.0 / offered
-    for k in range(1, servers + 1):
-        inverse_b = 1.0 + inverse_b * (k * per_offered)
-        if inverse_b * _NEGLIGIBLE > 1.0:
+    # From the top down, the series of 1 / Erlang B either explodes or dies out within a few terms.
+    inverse_b, term, per_offered = 1.0, 1.0, 1.0 / offered
+    for k in range(servers, 0, -1):
+        term *= k * per_offered
+        inverse_b += term
+        if term * _NEGLIGIBLE > 1.0:
             return 0.0
+        if term < _NEGLIGIBLE**2:
+            break
     load = offered / servers
     return 1.0 / (inverse_b * (1.0 - load) + load)
 

@@ -1,7 +1,8 @@
 """Requests flowing through the services for one step.
 
 A step is cut into spans in which nothing changes: at each pod that turns ready, and whenever a
-backlog has doubled or halved. In a span, requests flow down the call graph and waits add up back along it.
+backlog has doubled or halved. In a span, requests flow down the call graph, and waits add up back
+along it.
 """
 
 import math
@@ -23,9 +24,8 @@ def serve(services: Services, clocks: Records, interval: float, rates: Floats, m
     for env in range(len(clocks)):
         clock = clocks[env]
         if mask[env]:
-            _serve_step(
-                services, env, clock.step * interval, interval, rates[env, :, clock.step + 1]
-            )
+            outside = rates[env, :, clock.step + 1]
+            _serve_step(services, env, clock.step * interval, interval, outside)
             clock.step += 1
             if clock.step == 0:
                 _forget_lead_in(services, env)
@@ -88,14 +88,8 @@ def _serve_step(services: Services, env: int, now: float, interval: float, outsi
         promote(services, env, service, end)
         usage = services.usage[env, service]
         if usage.outside > 0.0:
-            timeout = services.specs[service].timeout
-            count_waits(
-                services.longer[env, service],
-                timeout,
-                step_wait(usage),
-                usage.outside,
-                usage.dropped,
-            )
+            ladder, timeout = services.longer[env, service], services.specs[service].timeout
+            count_waits(ladder, timeout, step_wait(usage), usage.outside, usage.dropped)
 
 
 @inline
@@ -125,9 +119,8 @@ def _spread_load(services: Services, env: int, outside: Floats) -> float:
             lasting = min(lasting, backlog / growth)
         elif growth < 0.0 and backlog > 0.0:
             lasting = min(lasting, backlog / -growth / 2.0)
-        _call(
-            services, env, spec, capacity if backlog > 0.0 else min(deployment.arriving, capacity)
-        )
+        served = capacity if backlog > 0.0 else min(deployment.arriving, capacity)
+        _call(services, env, spec, served)
     return max(lasting, _SHORTEST_SPAN)
 
 

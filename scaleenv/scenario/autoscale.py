@@ -141,7 +141,7 @@ class AutoscaleScenario(Scenario):
             raise ValueError(f"services call each other in a cycle: {cycle}") from None
 
     def with_callees(self, amount: Callable[[Service], float]) -> list[float]:
-        """For each service, `amount` summed over one of its requests and all the calls it causes."""
+        """For each service, `amount` summed over one request to it and the calls that follow."""
         totals: dict[str, float] = {}
         for service in self.callees_first():
             below = sum(count * totals[name] for name, count in service.calls.items())

@@ -18,7 +18,7 @@ TERMS = {
 
 PRICES = record(late_weight=np.float64, churn=np.float64, unit=np.float64, efficiency=np.bool_)
 
-# `held`, `work` and `missed` are core-seconds: of replicas, of all requests, of late or dropped ones.
+# The first three are core-seconds: of replicas, of all requests, and of late or dropped ones.
 TOTALS = record(
     held=np.float64,
     work=np.float64,
@@ -57,7 +57,7 @@ class Accounts(NamedTuple):
 def build_accounts(
     scenario: AutoscaleScenario, usual_work: float, size: int, steps: int
 ) -> Accounts:
-    """Rewards are in units of `usual_work`, the core-seconds that an average step's requests need."""
+    """Rewards are in units of `usual_work`, the core-seconds of an average step's requests."""
     reward = scenario.reward
     prices = (scenario.late_weight, reward.churn, usual_work, reward.kind == "efficiency")
     log = np.zeros((size, steps, len(scenario.services)), LOG)
@@ -138,11 +138,8 @@ def _log(entry: Record, reading: Record, truth: Record) -> None:
     entry.replicas, entry.ready = reading.replicas, reading.ready
     entry.starting, entry.pending = reading.starting, reading.pending
     entry.rps, entry.cpu, entry.backlog = truth.rps, truth.cpu, truth.backlog
-    entry.mean_ms, entry.p95_ms, entry.p99_ms = (
-        1e3 * truth.latency,
-        1e3 * truth.p95,
-        1e3 * truth.p99,
-    )
+    entry.mean_ms = 1e3 * truth.latency
+    entry.p95_ms, entry.p99_ms = 1e3 * truth.p95, 1e3 * truth.p99
     entry.late_pct, entry.dropped_pct = 100.0 * truth.late, 100.0 * truth.dropped
 
 

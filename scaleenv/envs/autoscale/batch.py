@@ -92,8 +92,9 @@ class AutoscaleBatch(Batch):
 
     def _serve(self, mask: Bools) -> None:
         serve_and_report(
-            self.services, self.monitor, self.guard, self.accounts, self.clocks, self.rates, self.trends,
-            self.outcomes, self.interval, mask, self.observations, self.terms, self.rewards,
+            self.services, self.monitor, self.guard, self.accounts, self.clocks, self.rates,
+            self.trends, self.outcomes, self.interval, mask, self.observations, self.terms,
+            self.rewards,
         )  # fmt: skip
 
     def action_masks(self) -> Bools:

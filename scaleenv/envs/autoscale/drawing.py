@@ -38,6 +38,7 @@ def draw_timeline(
     latency.axhline(1, color="#999999", linestyle="--", linewidth=0.8)
     latency.plot(hours, against_slo, color="#d62728", linewidth=0.8)
     latency.set(yscale="log", ylim=(0.1, 100), ylabel="p95 / SLO", xlabel="hours")
+    latency.set_yticks((0.1, 1, 10, 100), ("0.1", "1", "10", "100"))
     for axes in (pods, latency):
         axes.spines[["top", "right"]].set_visible(False)
 
