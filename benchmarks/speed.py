@@ -61,9 +61,8 @@ def main() -> None:
         ):
             # In turns, so that a busy machine slows both alike.
             ours, theirs = np.array([(run(), cartpole()) for _ in range(ROUNDS)]).T
-            print(
-                f"  {label}: {np.median(ours):,.0f} steps/s, {np.median(ours / theirs):.2f} x CartPole"
-            )
+            ratio = np.median(ours / theirs)
+            print(f"  {label}: {np.median(ours):,.0f} steps/s, {ratio:.2f} x CartPole")
         before = resident_mib()
         for _ in range(50):
             alone()

@@ -1,0 +1,1 @@
+"""Scripts that measure what docs/results.md reports. Run them as `python -m benchmarks.NAME`."""
