@@ -1,5 +1,6 @@
 """YAML that may come from anyone: bounded in size, and able to say which line a key is on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,9 @@ from ..errors import InputError
 MAX_BYTES = 4 * 2**20
 MAX_VALUES = 200_000
 MAX_DEPTH = 40
+
+# Only its events are used: they come without recursion, and many times faster than in Python.
+_FAST_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass(frozen=True)
@@ -44,24 +48,50 @@ def read_document(path: Path) -> Document:
 
 def parse_document(text: str | bytes, source: str) -> Document:
     try:
-        loader = yaml.SafeLoader(text)
+        try:
+            _refuse_oversize(text, source, _FAST_PARSER)
+        except yaml.MarkedYAMLError:  # the slow parser names the character at fault, such as a tab
+            _refuse_oversize(text, source, yaml.SafeLoader)
+        loader = _Loader(text)
         root = loader.get_single_node()
-        if root is None:
-            return Document(source, None)
-        _check(root, source)
-        return Document(source, loader.construct_document(root), root)
+        return Document(source, None if root is None else loader.construct_document(root), root)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cause = " ".join(filter(None, [error.context, error.problem]))
         raise InputError(f"{source}{line}: not valid YAML: {cause}") from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, UnicodeError):
         raise InputError(f"{source}: not UTF-8 or UTF-16 text") from None
-    except RecursionError:
-        raise InputError(f"{source}: nested more than {MAX_DEPTH} deep") from None
     except InputError:
         raise
-    except ValueError as error:  # such as a date that does not exist
-        raise InputError(f"{source}: not valid YAML: {error}") from None
+    except (ValueError, OverflowError):
+        raise InputError(f"{source}: not valid YAML: a \\U escape names no character") from None
+
+
+class _Loader(yaml.SafeLoader):
+    """Without YAML 1.1's silent misreadings: a repeated key, `15:00` as 900, `010` as 8."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise _error_at(key, f"{key.value!r} is given twice")
+            seen.add(key.value)
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        kind = node.tag.rpartition(":")[2]
+        try:
+            if kind in ("int", "float") and ":" in node.value:
+                return node.value
+            if kind == "int" and re.fullmatch(r"[+-]?[0-9_]+", node.value):
+                return int(node.value.replace("_", ""))
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError, TypeError):  # PyYAML lets these through
+            raise _error_at(node, f"{str(node.value)[:60]!r} is not a valid {kind}") from None
+
+
+def _error_at(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
 
 
 def _children(node: yaml.Node | None) -> dict[str, tuple[int, yaml.Node]]:
@@ -72,28 +102,40 @@ def _children(node: yaml.Node | None) -> dict[str, tuple[int, yaml.Node]]:
     return {}
 
 
-def _check(root: yaml.Node, source: str) -> None:
-    """Walk the tree as it will be once aliases are expanded, before anything expands them."""
-    waiting, seen = [(root, 0)], 0
-    while waiting:
-        node, depth = waiting.pop()
-        if depth > MAX_DEPTH:
+@dataclass
+class _Size:
+    values: int = 1
+    characters: int = 0
+    depth: int = 0
+
+
+def _refuse_oversize(text: str | bytes, source: str, parser: Any) -> None:
+    """Measure the document as it will be once aliases are expanded, before building any of it."""
+    anchored: dict[str | None, _Size] = {}
+    enclosing: list[_Size] = []
+    values = characters = 0
+    for event in yaml.parse(text, parser):
+        if isinstance(event, yaml.CollectionEndEvent):
+            enclosing.pop()
+        if not isinstance(event, yaml.NodeEvent):
+            continue
+        size = _Size(characters=len(getattr(event, "value", "")))
+        if isinstance(event, yaml.AliasEvent):
+            size = anchored.get(event.anchor, size)
+        else:
+            anchored[event.anchor] = size
+        values, characters = values + size.values, characters + size.characters
+        holds_itself = any(size is outer for outer in enclosing)
+        if holds_itself or len(enclosing) + size.depth > MAX_DEPTH:
             raise InputError(f"{source}: nested more than {MAX_DEPTH} deep")
-        children = node.value if isinstance(node, yaml.SequenceNode) else []
-        if isinstance(node, yaml.MappingNode):
-            _refuse_repeated_keys(node, source)
-            children = [part for pair in node.value for part in pair]
-        seen += len(children)
-        if seen > MAX_VALUES:
-            raise InputError(f"{source}: more than {MAX_VALUES:,} values, counting aliases in full")
-        waiting += [(child, depth + 1) for child in children]
-
-
-def _refuse_repeated_keys(node: yaml.MappingNode, source: str) -> None:
-    seen = set()
-    for key, _ in node.value:
-        if isinstance(key, yaml.ScalarNode):
-            if key.value in seen:
-                line = key.start_mark.line + 1
-                raise InputError(f"{source}, line {line}: {key.value!r} is given twice")
-            seen.add(key.value)
+        if values > MAX_VALUES or characters > MAX_BYTES:
+            raise InputError(
+                f"{source}: more than {MAX_VALUES:,} values or {MAX_BYTES // 2**20} MiB of text, "
+                "counting aliases in full"
+            )
+        for levels, outer in enumerate(reversed(enclosing), start=1):
+            outer.values += size.values
+            outer.characters += size.characters
+            outer.depth = max(outer.depth, levels + size.depth)
+        if isinstance(event, yaml.CollectionStartEvent):
+            enclosing.append(size)

@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from .base import Section
 from .units import DAY, HOUR, MINUTE, Duration
 
-# Fitted to real traces; docs/autoscale.md has the statistics side by side.
+# Fitted to real traces; docs/scenarios.md has the statistics side by side.
 _PATTERNS: dict[str, dict[str, float]] = {
     "constant": {},
     "diurnal": {"daily_swing": 4.0, "drift": 0.38, "drift_time": 4 * HOUR, "noise": 0.08},

@@ -9,37 +9,52 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 INT64_MAX = 2**63 - 1
+_LONGEST_TEXT = 100  # matching takes cubic time on a long run of digits
 
-_SECONDS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1.0, "ms": 1e-3, "us": 1e-6}
+_NANOS = {"d": 86400 * 10**9, "h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9}
+_NANOS |= {"ms": 10**6, "us": 10**3}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
+_EXPONENT = r"[eE][+-]?\d{1,3}"
 _DURATION_PART = re.compile(rf"({_NUMBER}) ?(ms|us|d|h|m|s) ?")
 _BINARY = {f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", start=1)}
 _DECIMAL = {suffix: Fraction(1000) ** power for power, suffix in enumerate("num kMGTPE", start=-3)}
-_QUANTITY = re.compile(rf"([+-]?{_NUMBER}(?:[eE][+-]?\d{{1,3}})?)([KMGTPE]i|[numkMGTPE])?")
+_QUANTITY = re.compile(rf"([+-]?{_NUMBER}(?:{_EXPONENT}$)?)([KMGTPE]i|[numkMGTPE])?")
+
+
+def _text(value: object) -> str:
+    text = str(value)
+    if len(text) > _LONGEST_TEXT:
+        raise ValueError(f"{text[:20]!r}... is longer than {_LONGEST_TEXT} characters")
+    return text
 
 
 def parse_duration(value: object) -> float:
-    """Seconds in `250ms`, `1h30m` or a bare number."""
-    text = str(value)
-    if re.fullmatch(rf"{_NUMBER}(?:e[+-]?\d{{1,2}})?", text):
-        return float(text)
-    if not text or _DURATION_PART.sub("", text):
+    """Seconds in `250ms`, `1h30m` or a bare number, to the nearest nanosecond."""
+    text = _text(value)
+    if re.fullmatch(rf"{_NUMBER}(?:{_EXPONENT})?", text):
+        parts = [(text, "s")]
+    elif text and not _DURATION_PART.sub("", text):
+        parts = _DURATION_PART.findall(text)
+    else:
         raise ValueError(f"{value!r} is not a duration such as 250ms, 30s, 5m or 1h30m")
-    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(text))
+    nanos = round(sum(Fraction(number) * _NANOS[unit] for number, unit in parts))
+    if nanos > 3650 * _NANOS["d"]:
+        raise ValueError(f"{value!r} is longer than the limit of 3650d")
+    return nanos / 10**9
 
 
 def format_duration(seconds: float) -> str:
     """The largest unit that gives a whole number, so that the text reads back exactly."""
-    for unit, size in _SECONDS.items():
-        count = round(seconds / size)
-        if count and count * size == seconds:
-            return f"{count}{unit}"
+    nanos = round(Fraction(str(seconds)) * 10**9)
+    for unit, size in _NANOS.items():
+        if nanos and nanos % size == 0:
+            return f"{nanos // size}{unit}"
     return f"{seconds:.9f}".rstrip("0").rstrip(".") + "s"
 
 
 def parse_quantity(value: object) -> Fraction:
     """A Kubernetes quantity, exactly: rounded up to a billionth, binary ones capped at int64."""
-    match = _QUANTITY.fullmatch(str(value))
+    match = _QUANTITY.fullmatch(_text(value))
     if not match:
         raise ValueError(f"{value!r} is not a quantity such as 500m, 2 or 512Mi")
     number, suffix = Fraction(match[1]), match[2] or " "
@@ -70,16 +85,27 @@ def format_bytes(amount: int) -> str:
 
 
 # The caps leave room to add amounts up and take percentages of them in int64.
-Duration = Annotated[
-    float,
-    Field(ge=0, le=3650 * DAY),
-    BeforeValidator(parse_duration),
-    PlainSerializer(format_duration),
-]
-Millis = Annotated[
-    int, Field(ge=0, le=10**9), BeforeValidator(parse_millis), PlainSerializer(format_millis)
-]
-Bytes = Annotated[
-    int, Field(ge=0, le=2**55), BeforeValidator(parse_whole), PlainSerializer(format_bytes)
-]
+def _capped_millis(value: object) -> int:
+    millis = parse_millis(value)
+    if not 0 <= millis <= 10**9:
+        raise ValueError(f"{value!r} is outside 0 to 1,000,000 cores")
+    return millis
+
+
+def _capped_bytes(value: object) -> int:
+    amount = parse_whole(value)
+    if not 0 <= amount <= 2**55:
+        raise ValueError(f"{value!r} is outside 0 to 32Pi")
+    # Kubernetes itself writes 0.1Gi as 107374182400m, so only tiny amounts are taken for slips.
+    if str(value).endswith("m") and 0 < amount < 1024:
+        raise ValueError(
+            f"{value!r} is in thousandths of a byte; did you mean {str(value)[:-1]}Mi?"
+        )
+    return amount
+
+
+# The parsers hold these types' own bounds: a `Field` here would replace those that a key adds.
+Duration = Annotated[float, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
+Millis = Annotated[int, BeforeValidator(_capped_millis), PlainSerializer(format_millis)]
+Bytes = Annotated[int, BeforeValidator(_capped_bytes), PlainSerializer(format_bytes)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -1,6 +1,8 @@
 """Turning pydantic's errors into one message that names the place and the cause."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -16,21 +18,48 @@ def validate(model: type[Model], content: Any, place: Callable[[Keys], str]) -> 
     try:
         return model.model_validate(content)
     except ValidationError as error:
-        first = error.errors()[0]
+        errors = error.errors()
+        # A misspelt key also leaves the right one missing, and the misspelling is the news.
+        first = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
         keys, known = _follow(model, first["loc"])
-        if first["type"] == "extra_forbidden":
-            cause = f"unknown key; {suggest(str(keys[-1]), known)}"
-        elif first["type"] == "missing":
-            cause = "this key is required"
-        elif first["type"] == "union_tag_not_found":
-            cause = "needs a `kind`"
-        elif first["type"] == "value_error":
-            cause = first["msg"].removeprefix("Value error, ")
-        else:
-            expected = first["msg"].replace("Input should", "should").replace("tuple", "list")
-            cause = f"{expected}, not {str(first['input'])[:60]!r}"
-        parts = [place(keys), ".".join(map(str, keys)), cause]
+        parts = [place(keys), ".".join(map(str, keys)), _cause(first, keys, known, content)]
         raise InputError(": ".join(filter(None, parts))) from None
+
+
+def _cause(error: Mapping[str, Any], keys: Keys, known: list[str], content: Any) -> str:
+    context = error.get("ctx", {})
+    value = _as_written(content, keys, error["input"])
+    written = "empty" if value is None else repr(str(value)[:60])
+    match error["type"]:
+        case "extra_forbidden" | "invalid_key":
+            return f"unknown key; {suggest(str(keys[-1]), known)}"
+        case "missing":
+            return "this key is required"
+        case "union_tag_not_found":
+            return "needs a `kind`"
+        case "union_tag_invalid":
+            kinds = context["expected_tags"].replace("'", "").split(", ")
+            return f"unknown kind {context['tag'][:60]!r}; {suggest(context['tag'], kinds)}"
+        case "value_error":
+            return error["msg"].removeprefix("Value error, ")
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return f"should hold keys, as in {{key: value}}, not {written}"
+        case "string_type" if not isinstance(error["input"], list | dict | None):
+            return f"should be text, but YAML reads it as {error['input']}; put it in quotes"
+        case "too_short":
+            return f"needs at least {context['min_length']} item(s)"
+        case "too_long":
+            return f"takes at most {context['max_length']} items"
+    expected = error["msg"].replace("Input should", "should").replace("tuple", "list")
+    return f"{expected}, not {written}"
+
+
+def _as_written(content: Any, keys: Keys, otherwise: Any) -> Any:
+    """The value before units were parsed: `2h`, where pydantic has 7200.0."""
+    try:
+        return reduce(getitem, keys, content)
+    except (LookupError, TypeError):
+        return otherwise
 
 
 def _follow(model: type[BaseModel], location: Keys) -> tuple[Keys, list[str]]:
@@ -41,7 +70,8 @@ def _follow(model: type[BaseModel], location: Keys) -> tuple[Keys, list[str]]:
         if isinstance(key, str) and len(candidates) > 1:
             candidates = [c for c in candidates if _has_tag(c, key)][:1]
             continue
-        keys.append(key)
+        if key != "[key]":  # pydantic's mark for a fault in a mapping's key
+            keys.append(key)
         if isinstance(key, str) and candidates:
             fields = candidates[0].model_fields
             known = list(fields)

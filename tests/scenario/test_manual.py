@@ -1,0 +1,22 @@
+"""docs/scenarios.md against the scenario's own models."""
+
+import re
+from pathlib import Path
+
+from scaleenv import load_scenario
+from scaleenv.scenario.autoscale import AutoscaleScenario
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "scenarios.md").read_text(encoding="utf-8")
+
+
+def test_every_key_is_explained():
+    schema = AutoscaleScenario.model_json_schema()
+    keys = {key for part in [schema, *schema["$defs"].values()] for key in part["properties"]}
+    named = {word for code in re.findall(r"`([\w.]+)`", MANUAL) for word in code.split(".")}
+    assert keys - named == set()
+
+
+def test_the_first_example_loads(tmp_path):
+    path = tmp_path / "example.yaml"
+    path.write_text(re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1])
+    assert load_scenario(path).services[0].load.mean_rps == 120
