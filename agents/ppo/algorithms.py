@@ -92,6 +92,8 @@ def _known(algo: str) -> type[BaseAlgorithm]:
 def _keywords(settings: Settings) -> dict[str, Any]:
     """The hyperparameters, with what YAML can only spell turned into objects."""
     keywords = {key: _number_if_so(value) for key, value in settings.hyperparameters.items()}
+    if isinstance(rate := keywords.get("learning_rate", 1.0), str | None):
+        raise InputError(f"hyperparameters.learning_rate: should be a number, not {rate!r}")
     if settings.decay and "learning_rate" in keywords:
         keywords["learning_rate"] = LinearSchedule(keywords["learning_rate"], 0.0, 1.0)
     if isinstance(keywords.get("policy_kwargs"), dict):

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from torch.distributions import Distribution
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.scenario import ScenarioSource
@@ -66,7 +67,7 @@ def train(
     check_objective(settings.objective, batch)
     for note in batch.notes if verbose else ():
         say(note)
-    with _one_thread():
+    with _lean_torch():
         model = build_model(settings, env, _checked_device(device))
         if earlier:
             run = earlier.model_copy(update={"settings": settings})
@@ -206,11 +207,13 @@ def _checked_device(device: str) -> str:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """Small networks gain nothing from more, and sums then do not depend on the core count."""
-    threads = torch.get_num_threads()
+def _lean_torch() -> Iterator[None]:
+    """One thread, so that sums do not depend on the core count, and no argument checks."""
+    threads, checking = torch.get_num_threads(), Distribution._validate_args
     torch.set_num_threads(1)
+    Distribution.set_default_validate_args(False)
     try:
         yield
     finally:
         torch.set_num_threads(threads)
+        Distribution.set_default_validate_args(checking)

@@ -1,7 +1,7 @@
 algo: ppo
-steps: 2_500_000
+steps: 2_000_000
 envs: 128
-checkpoints: 12
+checkpoints: 10
 validation_episodes: 48
 
 # What each algorithm changes of the above. Any other keeps Stable-Baselines3's defaults.
@@ -15,7 +15,9 @@ algorithms:
       n_epochs: 4
       gamma: 0.95
       gae_lambda: 0.8
-      policy_kwargs: {net_arch: [64, 64]}
+      policy_kwargs:
+        net_arch: [64, 64]
+        optimizer_kwargs: {eps: 1.0e-5, fused: true}
   maskable-ppo: *ppo
   a2c:
     hyperparameters: {gamma: 0.95, gae_lambda: 0.8, n_steps: 16, normalize_advantage: true}
