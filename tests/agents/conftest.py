@@ -1,0 +1,22 @@
+import pytest
+
+from scaleenv_agents.evaluation import tuning
+
+
+@pytest.fixture(scope="package", autouse=True)
+def brief_tuning():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tuning, "TRIALS", 8)
+        patch.setattr(tuning, "EPISODES", 4)
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_config(tmp_path_factory):
+    """Settings under which any on-policy algorithm trains in a moment."""
+    path = tmp_path_factory.mktemp("config") / "tiny.yaml"
+    path.write_text(
+        "steps: 512\nenvs: 4\ncheckpoints: 2\nvalidation_episodes: 2\n"
+        "hyperparameters: {n_steps: 64, batch_size: 128}\n"
+    )
+    return path
