@@ -70,8 +70,9 @@ def test_five_minutes_at_full_load_have_a_finite_wait():
     assert model.late == approx(simulated.late, abs=8)
 
 
-def test_waits_add_up_along_a_chain():
-    model, simulated = agreement.chain(48, 3, 4), simulation.chain(48, 3, 4)
+@pytest.mark.parametrize("replicas", [(3, 4), (4, 3)], ids=["busy caller", "busy callee"])
+def test_waits_add_up_along_a_chain(replicas):
+    model, simulated = agreement.chain(48, *replicas), simulation.chain(48, *replicas)
     assert model[:3] == approx(simulated[:3], rel=0.07)
     assert model.late == approx(simulated.late, abs=1)
 
