@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -40,6 +41,26 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = theirs
 
 
+def step_kernel(function: Function) -> Function:
+    """A kernel that is only ever given its first call's types, so they are not checked again.
+
+    For a single environment, checking the types of some forty arrays is half of a step.
+    """
+    dispatcher: Any = kernel(function)
+    if numba.config.DISABLE_JIT or _CHECKED:
+        return cast(Function, dispatcher)
+    compiled = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
 def inline(function: Function) -> Function:
     """Let kernels call a function. Inlining saves passing whole tables field by field."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
@@ -49,7 +70,7 @@ def _hash_sources() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if any(mark in source for mark in (b"@kernel", b"@inline", b"= record(")):
+        if any(mark in source for mark in (b"@kernel", b"@step_kernel", b"@inline", b"= record(")):
             digest.update(source)
     return digest.hexdigest()[:16]
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ..jit import Floats, Ints, Record, Records, inline, kernel, record
 from ..scenario.base import Section
-from ..scenario.units import Duration
+from ..scenario.units import INSTANT, Duration
 from .hpa.proposal import tolerated
 
 _ONLY, _EVERYONE, _ANYONE = range(3)
@@ -82,6 +82,6 @@ def command(settings: Record, spec: Record, reading: Record, proposal: int) -> i
     since = min(reading.since_up, reading.since_down)
     if settings.conflict == _ANYONE:
         since = reading.since_up if proposal > reading.replicas else reading.since_down
-    if since < settings.cooldown or proposal < spec.min_replicas:
+    if since < settings.cooldown - INSTANT or proposal < spec.min_replicas:
         return reading.replicas
     return min(proposal, spec.max_replicas)

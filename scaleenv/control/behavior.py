@@ -6,6 +6,7 @@ import numpy as np
 
 from ..jit import Record, Records, inline, record
 from ..scenario.guards import MAX_RATE_POLICIES, ScalingRules
+from ..scenario.units import INSTANT
 
 UP, DOWN = 0, 1
 _MAX, _MIN, _DISABLED = range(3)
@@ -63,9 +64,9 @@ def stabilize(rules: Records, history: Records, now: float, current: int, propos
     low = high = proposal
     for event in history:
         if event.proposal >= 0:
-            if now - event.time < rules[UP].window:
+            if now - event.time < rules[UP].window - INSTANT:
                 low = min(low, event.proposal)
-            if now - event.time < rules[DOWN].window:
+            if now - event.time < rules[DOWN].window - INSTANT:
                 high = max(high, event.proposal)
     return min(max(current, low), high)
 
@@ -79,7 +80,7 @@ def rate_limit(rules: Record, history: Records, now: float, current: int, sign: 
     for i in range(rules.policies):
         base = current
         for event in history:
-            if now - event.time < rules.period[i]:
+            if now - event.time < rules.period[i] - INSTANT:
                 base -= event.change
         if rules.percent[i]:
             scaled = base * (1.0 + sign * rules.value[i] / 100.0)

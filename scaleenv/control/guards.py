@@ -7,6 +7,7 @@ import numpy as np
 from ..jit import Record, Records, inline, record
 from ..scenario.autoscale import MAX_REPLICAS
 from ..scenario.guards import CooldownGuard, Guard, RampGuard, WindowGuard
+from ..scenario.units import INSTANT
 from .behavior import DOWN, UP, build_history, build_rules, forget, rate_limit, remember, stabilize
 
 # No guard, a cooldown and a ramp are all the same rule with different numbers.
@@ -53,7 +54,8 @@ def begin(guard: GuardState, env: int, service: int, reading: Record) -> None:
 def pauses(limits: Record, since_up: float, since_down: float) -> tuple[float, float]:
     """Seconds until a rise, and until a fall, is allowed."""
     since = min(since_up, since_down) if limits.rise_pauses_fall else since_down
-    return max(limits.up_pause - since_up, 0.0), max(limits.down_pause - since, 0.0)
+    up, down = limits.up_pause - since_up, limits.down_pause - since
+    return up if up > INSTANT else 0.0, down if down > INSTANT else 0.0
 
 
 @inline

@@ -73,7 +73,9 @@ class Batch(ABC):
 
     def reset(self, mask: Bools | None = None) -> None:
         """Begin the next episode in the masked rows."""
-        mask = np.ones(self.size, np.bool_) if mask is None else mask
+        mask = np.ones(self.size, np.bool_) if mask is None else np.array(mask, np.bool_)
+        if mask.shape != (self.size,):
+            raise InputError(f"a reset mask of shape {mask.shape} for {self.size} environments")
         for row in np.flatnonzero(mask):
             self.episodes[row] = self.episodes[row]._replace(number=self.episodes[row].number + 1)
         self._begin(mask)

@@ -1,84 +1,98 @@
-"""Nodes, and the pods bound to them. Whatever places a pod does it with `fits` and `bind`."""
+"""The tables of a batch of clusters. `binding.py` has all that may change them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Ints, Record, Records, inline, record
-from ..scenario.nodes import NodeGroup
+from ..jit import Ints, Records, record
+from ..scenario.nodes import BUILT_IN_RESOURCES, NodeGroup
+from ..scenario.pods import DEVICE, PodClass, PodTemplate
+from .rules import compile_rules, resolve_static
 
-CPU, MEMORY, PODS = range(3)
+CPU, MEMORY, PODS, GPU = range(len(BUILT_IN_RESOURCES))
 
-NODE = record(kind=np.int32)
-# `due` is when the pod's present phase (starting, draining) ends.
-BINDING = record(pod_class=np.int32, node=np.int32, due=np.float64)
+NODE = record(kind=np.int64, assumed_cpu=np.int64, assumed_memory=np.int64)
+POD_CLASS = record(
+    devices=np.int64,
+    share=np.int64,  # thousandths of each device
+    priority=np.int64,
+    assumed_cpu=np.int64,  # what kube-scheduler's fit score adds for missing requests
+    assumed_memory=np.int64,
+    # Its rules lie in this order.
+    first_hard=np.int64,
+    first_soft=np.int64,
+    first_membership=np.int64,
+    end=np.int64,
+)
+# `devices` has a bit for each GPU held. `due` is when the pod's present phase ends.
+BINDING_FIELDS = {"pod_class": np.int32, "node": np.int32, "devices": np.int64, "due": np.float64}
+BINDING = record(**BINDING_FIELDS)
+# Over a counter's domains: how many have a node, their sum, and the least of them.
+TALLY = record(domains=np.int64, total=np.int64, lowest=np.int64, for_spread=np.bool_)
 
 
 class Cluster(NamedTuple):
-    """A batch of clusters. Amounts are whole millicores and bytes, so fits are exact."""
+    """Amounts are whole millicores, bytes and thousandths of a GPU, so fits are exact."""
 
     allocatable: Ints  # [node kind, resource]
     requests: Ints  # [pod class, resource, slot]
+    classes: Records  # [pod class]
+    static: Records  # [pod class, node kind]
+    rules: Records
+    domains: Ints  # [counter, node kind]
     nodes: Records  # [env, node]
     free: Ints  # [env, node, resource, slot]
+    devices: Ints  # [env, node, device]: thousandths left; 0 where there is no device
+    tenants: Ints  # [env, node, whole GPUs that a pod takes, or 0 for a part]: such pods
+    counts: Ints  # [env, counter, domain]
+    tallies: Records  # [env, counter]
 
 
-def build_cluster(groups: Sequence[NodeGroup], requests: Ints, size: int) -> Cluster:
-    kinds = np.repeat(np.arange(len(groups)), [group.count for group in groups])
-    nodes = np.zeros((size, len(kinds)), NODE)
-    nodes["kind"] = kinds
+def resource_names(groups: Sequence[NodeGroup], templates: Sequence[PodTemplate]) -> list[str]:
+    owners: list[NodeGroup | PodTemplate] = [*groups, *templates]
+    return [*BUILT_IN_RESOURCES, *sorted({name for owner in owners for name in owner.resources})]
+
+
+def node_kinds(groups: Sequence[NodeGroup]) -> Ints:
+    return np.repeat(np.arange(len(groups)), [group.count for group in groups])
+
+
+def build_cluster(
+    groups: Sequence[NodeGroup], templates: Sequence[PodTemplate], size: int, nodes: int = 0
+) -> Cluster:
+    """Node kind i is group i. With `nodes`, the caller says which kind each of that many is."""
+    kinds, extended = node_kinds(groups), resource_names(groups, templates)[GPU + 1 :]
+    shape = (size, nodes or len(kinds))
+    table = np.zeros(shape, NODE)
+    table["kind"] = kinds[: shape[1]]
+
+    def amounts(owner: NodeGroup | PodTemplate, pods: int, gpu: int) -> list[int]:
+        return [owner.cpu, owner.memory, pods, gpu, *(owner.resources.get(x, 0) for x in extended)]
+
+    requests = np.array([amounts(t, 1, t.devices * t.device_share) for t in templates], np.int64)
+    compiled = compile_rules(groups, templates)
+    classes = [(*_traits(t), *bounds) for t, bounds in zip(templates, compiled.bounds, strict=True)]
+    tallies = np.zeros((size, len(compiled.domains)), TALLY)
+    tallies["for_spread"] = compiled.for_spread
+    most_gpus = max(group.gpus for group in groups)
+    most_domains = max(shape[1], compiled.domains.max(initial=0) + 1)
     return Cluster(
-        allocatable=np.array([(group.cpu, group.memory, group.pods) for group in groups], np.int64),
-        requests=requests,
-        nodes=nodes,
-        free=np.zeros((*nodes.shape, *requests.shape[1:]), np.int64),
+        allocatable=np.array([amounts(g, g.pods, g.gpus * DEVICE) for g in groups], np.int64),
+        requests=requests[:, :, None].copy(),
+        classes=np.array(classes, POD_CLASS),
+        static=resolve_static(groups, templates),
+        rules=compiled.rules,
+        domains=compiled.domains,
+        nodes=table,
+        free=np.zeros((*shape, requests.shape[1], 1), np.int64),
+        devices=np.zeros((*shape, most_gpus), np.int32),
+        tenants=np.zeros((*shape, most_gpus + 1), np.int32),
+        counts=np.zeros((*tallies.shape, most_domains), np.int32),
+        tallies=tallies,
     )
 
 
-@inline
-def empty(cluster: Cluster, env: int) -> None:
-    for node in range(cluster.free.shape[1]):
-        kind = cluster.nodes[env, node].kind
-        for resource in range(cluster.free.shape[2]):
-            for slot in range(cluster.free.shape[3]):
-                cluster.free[env, node, resource, slot] = cluster.allocatable[kind, resource]
-
-
-@inline
-def fits(cluster: Cluster, env: int, pod_class: int, node: int) -> bool:
-    for slot in range(cluster.free.shape[3]):
-        for resource in range(cluster.free.shape[2]):
-            if (
-                cluster.requests[pod_class, resource, slot]
-                > cluster.free[env, node, resource, slot]
-            ):
-                return False
-    return True
-
-
-@inline
-def first_fit(cluster: Cluster, env: int, pod_class: int, start: int) -> int:
-    """The first node from `start` on that takes the pod, or -1."""
-    for node in range(start, cluster.nodes.shape[1]):
-        if fits(cluster, env, pod_class, node):
-            return node
-    return -1
-
-
-@inline
-def bind(cluster: Cluster, env: int, binding: Record) -> None:
-    _account(cluster, env, binding, 1)
-
-
-@inline
-def unbind(cluster: Cluster, env: int, binding: Record) -> None:
-    _account(cluster, env, binding, -1)
-
-
-@inline
-def _account(cluster: Cluster, env: int, binding: Record, pods: int) -> None:
-    request, free = cluster.requests[binding.pod_class], cluster.free[env, binding.node]
-    for slot in range(free.shape[1]):
-        for resource in range(free.shape[0]):
-            free[resource, slot] -= pods * request[resource, slot]
+def _traits(template: PodTemplate) -> tuple[int, ...]:
+    assumed = template.assumed() if isinstance(template, PodClass) else (0, 0)
+    return template.devices, template.device_share, getattr(template, "priority", 0), *assumed

@@ -2,16 +2,17 @@
 
 import math
 
-from ..jit import Bools, Ints, Record, Records, inline, kernel
+from ..jit import Bools, Ints, Record, Records, inline, step_kernel
+from ..scenario.units import INSTANT
 from ..workloads.streams import uniform
-from .cluster import Cluster, bind, first_fit, unbind
+from .binding import bind, first_fit, how_many, tightest_devices, unbind
+from .cluster import Cluster
 from .services import Services
 
 _STARTUP_STREAM = 0
-INSTANT = 1e-6  # times closer than this are the same time
 
 
-@kernel
+@step_kernel
 def scale(
     services: Services,
     cluster: Cluster,
@@ -47,18 +48,23 @@ def start_missing(
     """Bind pending pods while they fit. Nodes are taken in order: only the fit matters here."""
     spec, deployment = services.specs[service], services.deployments[env, service]
     key, step, node = clock.key, clock.step, 0
-    usual, spread = spec.startup / spec.probe, spec.startup_spread
+    usual, spread, probe = spec.startup / spec.probe, spec.startup_spread, spec.probe
     while deployment.bound < deployment.replicas:
-        node = first_fit(cluster, env, service, node)
+        # Under counting rules, a node that refused the last pod may take this one.
+        node = first_fit(cluster, env, service, 0 if len(cluster.rules) else node)
         if node < 0:
             return
-        pod = services.pods[env, service, deployment.bound]
-        pod.pod_class, pod.node = service, node
-        luck = uniform(key, _STARTUP_STREAM, step, (service << 20) + deployment.bound)
-        probes = math.ceil(usual * (1.0 + spread * (2.0 * luck - 1.0)) - INSTANT)
-        pod.due = now + probes * spec.probe
-        bind(cluster, env, pod)
-        deployment.bound += 1
+        first, pods = deployment.bound, services.pods[env, service]
+        count = how_many(cluster, env, service, node, deployment.replicas - first)
+        devices = tightest_devices(cluster.devices[env, node], cluster.classes[service])
+        for place in range(first, first + count):
+            pod = pods[place]
+            pod.pod_class, pod.node, pod.devices = service, node, devices
+            luck = uniform(key, _STARTUP_STREAM, step, (service << 20) + place)
+            probes = math.ceil(usual * (1.0 + spread * (2.0 * luck - 1.0)) - INSTANT)
+            pod.due = now + probes * probe
+        bind(cluster, env, pods[first], count)
+        deployment.bound += count
 
 
 @inline
@@ -70,6 +76,7 @@ def promote(services: Services, env: int, service: int, now: float) -> float:
         if pod.due <= now + INSTANT:
             other = services.pods[env, service, deployment.ready]
             pod.node, other.node = other.node, pod.node
+            pod.devices, other.devices = other.devices, pod.devices
             pod.due, other.due = other.due, pod.due
             deployment.ready += 1
         else:
@@ -83,28 +90,35 @@ def _remove_surplus(
 ) -> None:
     """Like a ReplicaSet: pending pods go first, then starting ones, then the newest."""
     deployment, drain = services.deployments[env, service], services.specs[service].drain
-    while deployment.bound > deployment.replicas:
-        deployment.bound -= 1
-        pod = services.pods[env, service, deployment.bound]
-        if deployment.bound < deployment.ready and drain > 0.0:
-            pod.due = now + drain
-            services.leaving[env, service, deployment.draining] = pod
-            deployment.draining += 1
-        else:
-            unbind(cluster, env, pod)
-    deployment.ready = min(deployment.ready, deployment.bound)
+    pods, staying = services.pods[env, service], min(deployment.replicas, deployment.bound)
+    draining_up_to = max(deployment.ready, staying) if drain > 0.0 else staying
+    _unbind_all(cluster, env, pods[draining_up_to : deployment.bound])
+    for place in range(staying, draining_up_to):
+        pods[place].due = now + drain
+        services.leaving[env, service, deployment.draining + place - staying] = pods[place]
+    deployment.draining += draining_up_to - staying
+    deployment.bound, deployment.ready = staying, min(deployment.ready, staying)
 
 
 @inline
 def _release_drained(
     services: Services, cluster: Cluster, env: int, service: int, now: float
 ) -> None:
-    deployment, staying = services.deployments[env, service], 0
+    deployment, line, done = services.deployments[env, service], services.leaving[env, service], 0
+    while done < deployment.draining and line[done].due <= now + INSTANT:
+        done += 1
+    _unbind_all(cluster, env, line[:done])
+    deployment.draining -= done
     for place in range(deployment.draining):
-        pod = services.leaving[env, service, place]
-        if pod.due <= now + INSTANT:
-            unbind(cluster, env, pod)
-        else:
-            services.leaving[env, service, staying] = pod
-            staying += 1
-    deployment.draining = staying
+        line[place] = line[place + done]
+
+
+@inline
+def _unbind_all(cluster: Cluster, env: int, pods: Records) -> None:
+    """Neighbours that are bound alike go in one call."""
+    first = 0
+    for end in range(1, len(pods) + 1):
+        pod = pods[first]
+        if end == len(pods) or pods[end].node != pod.node or pods[end].devices != pod.devices:
+            unbind(cluster, env, pod, end - first)
+            first = end

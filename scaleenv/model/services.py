@@ -117,7 +117,6 @@ def build_services(scenario: AutoscaleScenario, size: int) -> tuple[Services, Cl
     most = max(service.replicas.max for service in services)
     # Every pod could be removed in each of the steps that a drain lasts.
     most_leaving = most * max(1, math.ceil(specs["drain"].max() / scenario.interval))
-    requests = np.array([[[s.cpu], [s.memory], [1]] for s in services], np.int64)
     tables = Services(
         specs=specs,
         calls=np.array(calls, CALL),
@@ -127,4 +126,4 @@ def build_services(scenario: AutoscaleScenario, size: int) -> tuple[Services, Cl
         usage=np.zeros(shape, USAGE),
         longer=np.zeros((*shape, RUNGS)),
     )
-    return tables, build_cluster(scenario.node_groups(), requests, size)
+    return tables, build_cluster(scenario.node_groups(), services, size)

@@ -8,10 +8,12 @@ along it.
 import math
 
 from ..jit import Bools, Floats, Record, Records, inline, kernel
-from .cluster import Cluster, empty
+from ..scenario.units import INSTANT
+from .binding import empty
+from .cluster import Cluster
 from .latency import count_waits
 from .queueing import Wait, matching_wait, mean_wait, queue_wait, share_longer, wait_variance
-from .replicas import INSTANT, promote, start_missing
+from .replicas import promote, start_missing
 from .services import Services
 
 _SHORTEST_SPAN = 2.5

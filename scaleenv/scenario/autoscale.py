@@ -11,11 +11,13 @@ from ..errors import suggest
 from .base import Scenario, Section
 from .guards import Guard, NoGuard
 from .load import Load, PatternLoad, TraceLoad
-from .nodes import MAX_NODES, NodeGroup
+from .nodes import NodeGroup, check_node_count
+from .pods import PodTemplate, check_interference
 from .units import HOUR, Bytes, Duration, Millis, Share, format_duration, format_millis
 
 MAX_REPLICAS = 10_000
 MAX_STEPS = 200_000
+MAX_PODS = 2_000_000
 
 
 class Replicas(Section):
@@ -32,10 +34,9 @@ class Replicas(Section):
         return self
 
 
-class Service(Section):
+class Service(PodTemplate):
     """A Deployment, and how its pods serve requests. docs/scenarios.md explains each key."""
 
-    name: str = Field(min_length=1)
     cpu: Millis = Field(1000, gt=0)
     cpu_limit: Millis | None = None
     memory: Bytes = Field(512 * 2**20, gt=0)
@@ -187,13 +188,20 @@ class AutoscaleScenario(Scenario):
             )
         names = [service.name for service in self.services]
         groups = self.node_groups()
-        if sum(group.count for group in groups) > MAX_NODES:
-            raise ValueError(f"nodes: more than {MAX_NODES:,} in all")
+        check_node_count(groups)
+        most = max(service.replicas.max for service in self.services)
+        drains = math.ceil(max(service.drain for service in self.services) / self.interval)
+        if len(names) * most * (1 + drains) > MAX_PODS:
+            raise ValueError(
+                f"services x replicas.max x the steps of a drain make over {MAX_PODS:,} pods"
+            )
+        check_interference(self.services)
         for service in self.services:
             if names.count(service.name) > 1:
                 raise ValueError(f"two services are named {service.name!r}")
-            if not any(service.cpu <= g.cpu and service.memory <= g.memory for g in groups):
-                raise ValueError(f"a replica of {service.name!r} is larger than every node")
+            if cause := service.why_no_node(groups):
+                hint = "" if self.nodes else "; list the cluster's `nodes`"
+                raise ValueError(f"a replica of {service.name!r} {cause}{hint}")
             for callee in service.calls.keys() - names:
                 raise ValueError(
                     f"{service.name!r} calls unknown {callee!r}; {suggest(callee, names)}"

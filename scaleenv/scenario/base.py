@@ -3,10 +3,10 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 from ..errors import InputError
 
@@ -15,6 +15,16 @@ class Section(BaseModel):
     """Frozen, and strict about keys: a misspelt one would otherwise be ignored in silence."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class SparseSection(Section):
+    """Most of its keys are unused most of the time, so those are left out when it is written."""
+
+    sparse_keys: ClassVar[frozenset[str]] = frozenset()
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {k: value for k, value in write(self).items() if value or k not in self.sparse_keys}
 
 
 class Scenario(Section):

@@ -46,8 +46,8 @@ class PatternLoad(Section):
     noise: float = Field(0.0, ge=0, le=3)
     bursts_per_day: float = Field(0.0, ge=0, le=1000)
     burst_height: float = Field(1.0, ge=0, le=1000)
-    burst_rise: Duration = Field(MINUTE, gt=0)
-    burst_fall: Duration = Field(10 * MINUTE, gt=0)
+    burst_rise: Duration = Field(MINUTE, gt=0, le=DAY)
+    burst_fall: Duration = Field(10 * MINUTE, gt=0, le=DAY)
 
     @model_validator(mode="before")
     @classmethod

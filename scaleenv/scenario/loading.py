@@ -9,14 +9,14 @@ from ..errors import InputError, suggest
 from .autoscale import AutoscaleScenario
 from .base import Scenario
 from .documents import Document, read_document
-from .overrides import apply_overrides
+from .overrides import apply_overrides, is_overridden
 from .validation import Keys, validate
 
 ScenarioSource = str | Path | Scenario
 
 CONFIGS = Path(str(files("scaleenv_configs")))
 _TASKS: dict[str, type[Scenario]] = {"autoscale": AutoscaleScenario}
-_FILE_KEYS = ("trace",)
+_FILE_KEYS = (("load", "trace"), ("nodes", "file"), ("pods", "file"))  # each under its parent
 
 
 def list_scenarios() -> list[str]:
@@ -41,8 +41,7 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
     _anchor_files(content, Path.cwd())
 
     def place(keys: Keys) -> str:
-        dotted = ".".join(map(str, keys))
-        if any(f"{dotted}.".startswith(f"{key}.") for key in overrides):
+        if is_overridden(content, overrides, keys):
             return f"{document.source}, as overridden"
         return document.place(keys)
 
@@ -72,14 +71,17 @@ def _with_default_lists(content: dict[str, Any], model: type[Scenario]) -> dict[
     return lists | content
 
 
-def _anchor_files(content: Any, folder: Path) -> None:
+def _anchor_files(content: Any, folder: Path, parent: str = "") -> None:
     """Make the paths of data files absolute, in place."""
     if isinstance(content, list):
         for item in content:
             _anchor_files(item, folder)
     elif isinstance(content, dict):
         for key, value in content.items():
-            if key in _FILE_KEYS and isinstance(value, str | Path):
-                content[key] = str((folder / Path(value).expanduser()).resolve())
+            if (parent, key) in _FILE_KEYS and isinstance(value, str | Path):
+                try:
+                    content[key] = str((folder / Path(value).expanduser()).resolve())
+                except (RuntimeError, ValueError, OSError) as error:
+                    raise InputError(f"{parent}.{key}: {value!r} is no path: {error}") from None
             else:
-                _anchor_files(value, folder)
+                _anchor_files(value, folder, key)

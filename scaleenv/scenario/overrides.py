@@ -1,6 +1,7 @@
 """`services.0.startup=2m`: changing one key of a document that has not been validated yet."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
@@ -42,6 +43,23 @@ def apply_overrides(content: dict[str, Any], overrides: Mapping[str, Any]) -> di
                 del section[key]
         section[position] = _unshared(overrides[dotted])
     return content
+
+
+def is_overridden(content: Any, overrides: Iterable[str], keys: Sequence[str | int]) -> bool:
+    """Whether an override set the value under these keys, naming list items in either way."""
+
+    def leads_there(dotted: str) -> bool:
+        section, parts = content, dotted.split(".")
+        for part, key in zip(parts, keys, strict=False):
+            name = section[key].get("name") if isinstance(section, list) else key
+            if part not in (str(key), name):
+                return False
+            section = section[key]
+        return len(parts) <= len(keys)
+
+    with suppress(LookupError, TypeError, AttributeError):
+        return any(map(leads_there, overrides))
+    return True  # an override replaced what the keys lead through
 
 
 def _unshared(value: Any) -> Any:

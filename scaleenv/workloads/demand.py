@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Demand:
-    """Draws `steps + 1` rates an episode. The first is the step before it, which an operator saw."""
+    """Draws `steps + 1` rates an episode. The first is of the step before it."""
 
     def __init__(self, loads: Sequence[Load], split: Split, interval: float, steps: int) -> None:
         self.interval, self.steps = interval, steps
@@ -30,9 +30,10 @@ class Demand:
             self.span = shortest.span
             self.steps = min(steps, int(self.span / interval + 1e-9) - 1)
             if self.steps < steps:
+                asked, given = (format_duration(n * interval) for n in (steps, self.steps))
                 self.notes.append(
-                    f"{shortest.name}: its {split} part is short, so episodes are shortened from "
-                    f"{format_duration(steps * interval)} to {format_duration(self.steps * interval)}"
+                    f"{shortest.name}: its {split} part is short, "
+                    f"so episodes are shortened from {asked} to {given}"
                 )
                 warnings.warn(self.notes[-1], InputWarning, stacklevel=1)
 

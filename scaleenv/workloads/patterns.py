@@ -16,7 +16,7 @@ Wander = tuple[float, float]  # its deviation, and the share of itself that it k
 
 
 def generate(load: PatternLoad, times: Floats, step: float, rng: np.random.Generator) -> Floats:
-    """Requests a second at each of `times`, which are `step` apart. Their expectation is the mean."""
+    """Requests a second at each of `times`, which are `step` apart; `mean_rps` on average."""
     rate, shocks = np.empty(len(times)), rng.standard_normal((len(times), 2))
     drift = (load.drift, math.exp(-step / load.drift_time))
     noise = (load.noise, math.exp(-step / NOISE_TIME))

@@ -106,7 +106,6 @@ def test_windows_and_rate_policies_with_their_masks(up, down):
         batch.reset()
 
 
-@pytest.mark.xfail(strict=True, reason="a masked request enters the window as the present count")
 def test_a_request_that_a_rate_policy_delays_does_not_restart_the_window():
     batch = guarded({"kind": "window", "down": policies("Max", 120, ("Pods", 1, 60))})
     assert column(play(batch, [2] * 10), "replicas") == [10, 10, 10, 10, 9, 9, 8, 8, 7, 7]
@@ -129,3 +128,12 @@ def test_a_guard_trims_a_continuous_action_too():
 def test_each_service_has_its_own_cooldown():
     batch = world(service(), service(name="api"), guard={"kind": "cooldown"})
     assert play(batch, [[9, 10], [8, 8], [7, 7]])["replicas"].tolist() == [[9, 10], [9, 8], [9, 8]]
+
+
+def test_a_cooldown_lasts_the_same_steps_at_a_fractional_interval():
+    batch = world(
+        service(replicas=99),
+        guard={"kind": "cooldown", "down": "3.6s"},
+        interval="1.2s",
+    )
+    assert column(play(batch, range(98, 8, -1)), "replicas") == [98 - i // 3 * 3 for i in range(90)]

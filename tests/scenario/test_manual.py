@@ -1,4 +1,4 @@
-"""docs/scenarios.md against the scenario's own models."""
+"""The manual against the scenario's own models."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,10 @@ from pathlib import Path
 from scaleenv import load_scenario
 from scaleenv.scenario.autoscale import AutoscaleScenario
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "scenarios.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = "".join(
+    (DOCS / page).read_text(encoding="utf-8") for page in ("scenarios.md", "constraints.md")
+)
 
 
 def test_every_key_is_explained():

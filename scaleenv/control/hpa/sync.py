@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...jit import Record, Records, inline, record
+from ...scenario.units import INSTANT
 from ..behavior import DOWN, UP, rate_limit, remember, stabilize
 from .proposal import FAILED, UNUSED, propose
 
@@ -48,7 +49,7 @@ def highest_recent(history: Records, now: float, window: float, proposal: int) -
     """Not capped at the current count: a past spike goes on pushing the count up."""
     for event in history:
         # A real sync takes time, so what it recorded is out of a window of no length.
-        if window > 0.0 and now - event.time <= window:
+        if window > 0.0 and now - event.time <= window + INSTANT:
             proposal = max(proposal, event.proposal)
     return proposal
 

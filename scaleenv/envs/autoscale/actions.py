@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ...control.guards import GuardState, grant, reach
-from ...jit import Bools, Floats, Ints, Record, Records, inline, kernel, record
+from ...jit import Bools, Floats, Ints, Record, Records, inline, kernel, record, step_kernel
 
 MODES = ("relative", "replicas", "ratio")
 _RELATIVE, _REPLICAS, _RATIO = range(3)
@@ -29,7 +29,7 @@ def action_space(mode: str, specs: Records) -> spaces.Space[Any]:
     return spaces.Discrete(choices[0]) if len(specs) == 1 else spaces.MultiDiscrete(choices)
 
 
-@kernel
+@step_kernel
 def decide(
     mode: int,
     actions: Floats,
@@ -55,8 +55,10 @@ def decide(
             within = reach(guard, env, service, spec, reading)
             wanted = _wanted(mode, actions[env, service], reading.replicas)
             if _blocked(mode, wanted, spec, reading.replicas, within):
-                wanted = reading.replicas
                 outcome.masked += 1
+                # Other blocked requests hold by themselves, and a window has to hear them.
+                if mode == _REPLICAS and wanted < spec.min_replicas:
+                    wanted = reading.replicas
             targets[env, service] = grant(guard, env, service, reading, wanted, within)
             outcome.events += targets[env, service] != reading.replicas
             outcome.moved += abs(targets[env, service] - reading.replicas)

@@ -1,7 +1,7 @@
 """The part of a step after the last decision, as one kernel: each call from Python costs."""
 
 from ...control.guards import GuardState
-from ...jit import Bools, Floats, Records, kernel
+from ...jit import Bools, Floats, Records, step_kernel
 from ...model.monitoring import Monitor, measure
 from ...model.services import Services
 from ...model.traffic import serve
@@ -9,7 +9,7 @@ from .accounts import Accounts, settle
 from .observation import observe
 
 
-@kernel
+@step_kernel
 def serve_and_report(
     services: Services,
     monitor: Monitor,
