@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..jit import Ints, Records, record
-from ..scenario.nodes import BUILT_IN_RESOURCES, NodeGroup
+from ..scenario.nodes import BUILT_IN_RESOURCES, MAX_EXTENDED, NodeGroup
 from ..scenario.pods import DEVICE, PodClass, PodTemplate
 from .rules import compile_rules, resolve_static
 
@@ -51,7 +52,10 @@ class Cluster(NamedTuple):
 
 def resource_names(groups: Sequence[NodeGroup], templates: Sequence[PodTemplate]) -> list[str]:
     owners: list[NodeGroup | PodTemplate] = [*groups, *templates]
-    return [*BUILT_IN_RESOURCES, *sorted({name for owner in owners for name in owner.resources})]
+    extended = sorted({name for owner in owners for name in owner.resources})
+    if len(extended) > MAX_EXTENDED:
+        raise InputError(f"nodes and pods name over {MAX_EXTENDED} extended resources")
+    return [*BUILT_IN_RESOURCES, *extended]
 
 
 def node_kinds(groups: Sequence[NodeGroup]) -> Ints:

@@ -10,12 +10,13 @@ from .autoscale import AutoscaleScenario
 from .base import Scenario
 from .documents import Document, read_document
 from .overrides import apply_overrides, is_overridden
+from .place import PlaceScenario
 from .validation import Keys, validate
 
 ScenarioSource = str | Path | Scenario
 
 CONFIGS = Path(str(files("scaleenv_configs")))
-_TASKS: dict[str, type[Scenario]] = {"autoscale": AutoscaleScenario}
+_TASKS: dict[str, type[Scenario]] = {"autoscale": AutoscaleScenario, "place": PlaceScenario}
 _FILE_KEYS = (("load", "trace"), ("nodes", "file"), ("pods", "file"))  # each under its parent
 
 

@@ -11,6 +11,7 @@ from .units import Bytes, Millis
 
 MAX_NODES = 100_000
 MAX_GPUS = 32
+MAX_EXTENDED = 32
 BUILT_IN_RESOURCES = ("cpu", "memory", "pods", "gpu")
 
 
@@ -22,7 +23,7 @@ def _only_extended(amounts: dict[str, int]) -> dict[str, int]:
 
 Extended = Annotated[
     dict[str, Annotated[int, Field(ge=0, le=2**55)]],
-    Field(max_length=32),
+    Field(max_length=MAX_EXTENDED),
     AfterValidator(_only_extended),
 ]
 
