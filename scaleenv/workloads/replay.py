@@ -11,9 +11,8 @@ from ..formats.traces import Trace, read_trace
 from ..jit import Floats
 from ..scenario.load import TraceLoad
 from ..scenario.units import format_duration
-from .streams import Split
+from .streams import TRAINING_SHARE, Split
 
-TRAINING_SHARE = 0.7
 MIN_STEPS = 10
 _MAX_ROUGHNESS = 0.5
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..jit import inline
 
 Split = Literal["train", "test"]
+TRAINING_SHARE = 0.7  # of a time series, from its start
 
 _GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
 _SILVER = 0x6A09E667F3BCC909  # 2**64 times the fraction of the root of 2

@@ -1,0 +1,121 @@
+"""Tables of nodes and pods in the columns of Alibaba's 2023 GPU trace."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..scenario.nodes import MAX_GPUS, MAX_NODES, NodeGroup
+from ..scenario.place import MAX_POD_CLASSES
+from ..scenario.pods import DEVICE, PodClass
+from .pod_lists import PodList
+from .tables import Column, Table, read_table
+
+_LARGEST_REQUEST = 10**9
+_POD_SLOTS = 10_000  # the files set no limit
+
+
+def read_nodes(path: Path) -> tuple[NodeGroup, ...]:
+    table = read_table(path)
+    if len(table.cells) > MAX_NODES:
+        raise InputError(f"{path}: is over the limit of {MAX_NODES:,} nodes")
+    cpu, memory, gpus = (_amounts(table, name) for name in ("cpu_milli", "memory_mib", "gpu"))
+    for name, amounts in (("cpu_milli", cpu), ("memory_mib", memory)):
+        _column(table, name).refuse(amounts == 0, "leaves no room for any pod")
+    _column(table, "gpu").refuse(gpus > MAX_GPUS, f"is over the limit of {MAX_GPUS} GPUs a node")
+    kinds = Counter(
+        zip(cpu.tolist(), memory.tolist(), gpus.tolist(), _texts(table, "model"), strict=True)
+    )
+    return tuple(
+        NodeGroup(
+            name=f"{gpus} x {model or 'GPU'}" if gpus else "no GPU",
+            count=count,
+            cpu=f"{cpu}m",
+            memory=memory * 2**20,
+            pods=_POD_SLOTS,
+            gpus=gpus,
+            gpu_model=model,
+        )
+        for (cpu, memory, gpus, model), count in sorted(kinds.items())
+    )
+
+
+def read_pods(path: Path, with_times: bool) -> PodList:
+    table = read_table(path)
+    names = ("cpu_milli", "memory_mib", "num_gpu", "gpu_milli")
+    cpu, memory, devices, share = amounts = [_amounts(table, name) for name in names]
+    _column(table, "num_gpu").refuse(devices > 10**6, "is over the limit of 1,000,000")
+    shares = _column(table, "gpu_milli")
+    shares.refuse(share > DEVICE, f"is more than a whole GPU ({DEVICE}); num_gpu gives the count")
+    shares.refuse((devices > 1) & (share < DEVICE), "asks for a part of each of several GPUs")
+    shares.refuse((devices == 0) & (share > 0), "is a share of no GPU: num_gpu is 0")
+    shares.refuse((devices == 1) & (share == 0), "takes nothing of the GPU that num_gpu asks for")
+
+    specs = _texts(table, "gpu_spec")
+    rows, shapes = pd.MultiIndex.from_arrays([*amounts, specs]).factorize()
+    if len(shapes) > MAX_POD_CLASSES:
+        raise InputError(
+            f"{path}: has over {MAX_POD_CLASSES:,} distinct pods; round their requests"
+        )
+    _, firsts, counts = np.unique(rows, return_index=True, return_counts=True)
+    classes = tuple(
+        PodClass(
+            name=f"like {shares.place(row)}",
+            cpu=f"{cpu[row]}m",
+            memory=int(memory[row]) * 2**20,
+            gpus=devices[row] * share[row] / DEVICE,
+            gpu_models=sorted({model.strip() for model in specs[row].split("|")} - {""}),
+            weight=count,
+        )
+        for row, count in zip(firsts, counts, strict=True)
+    )
+    places = tuple(f"{path}, {shares.place(row)}" for row in firsts)
+    return PodList(classes, places, rows, *(_times(table) if with_times else (None, None)))
+
+
+def _times(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """A pod needs as long as it ran, or as long as it existed if it never did."""
+    created, deleted = (_numbers(_column(table, x)) for x in ("creation_time", "deletion_time"))
+    began = created.copy()
+    if any(ran := np.array(_texts(table, "scheduled_time")) != ""):
+        began[ran] = _numbers(_column(table, "scheduled_time").take(np.flatnonzero(ran)))
+    _column(table, "deletion_time").refuse(deleted < began, "is before the pod began")
+    return created, deleted - began
+
+
+def _titles(table: Table) -> dict[str, str]:
+    return {title.lower().replace(" ", "_"): title for title in table.names}
+
+
+def _column(table: Table, name: str) -> Column:
+    if name not in _titles(table):
+        found = ", ".join(table.names[:12])
+        raise InputError(f"{table.path}: has no column {name!r}; its columns are {found}")
+    return table.column(_titles(table)[name])
+
+
+def _texts(table: Table, name: str) -> list[str]:
+    """Empty where the file has no such column."""
+    if name not in _titles(table):
+        return [""] * len(table.cells)
+    return ["" if cell.lower() == "nan" else cell for cell in _column(table, name).cells.tolist()]
+
+
+def _numbers(column: Column) -> np.ndarray:
+    ungrouped = column.cells.str.replace(r"[, '\x{a0}](\d{3})\b", r"\1", regex=True)
+    numbers = pd.to_numeric(ungrouped.astype(object), errors="coerce").to_numpy(float, copy=True)
+    column.refuse(~np.isfinite(numbers), "is not a number")
+    column.refuse(numbers < 0, "is negative")
+    return numbers
+
+
+def _amounts(table: Table, name: str) -> np.ndarray:
+    column = _column(table, name)
+    numbers = _numbers(column)
+    # 12.000 may be twelve, or twelve thousand.
+    grouped = column.cells.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}").to_numpy(bool)
+    column.refuse((numbers % 1 != 0) | grouped, "is not a plain whole number")
+    column.refuse(numbers > _LARGEST_REQUEST, f"is over the limit of {_LARGEST_REQUEST:,}")
+    return numbers.astype(np.int64)

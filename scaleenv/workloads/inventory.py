@@ -1,0 +1,117 @@
+"""A placement scenario's nodes and pods, whether it lists them, names files or generates them."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, InputWarning
+from ..formats.pod_lists import PodList
+from ..jit import Bools, Ints
+from ..scenario.nodes import NodeGroup
+from ..scenario.place import File, GeneratedPods, PlaceScenario, Replay
+from .gpu_mix import generate_classes
+from .streams import TRAINING_SHARE, Split
+
+_MOST_WARNINGS = 10
+_MAX_PAIRS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Inventory:
+    nodes: tuple[NodeGroup, ...]
+    pods: PodList
+    placeable: Bools  # [pod class]: whether some empty node would take it
+    notes: list[str]
+
+
+def take_inventory(scenario: PlaceScenario, split: Split) -> Inventory:
+    nodes, pods = nodes_of(scenario), _pods_of(scenario, split)
+    if len(nodes) * len(pods.classes) > _MAX_PAIRS:
+        raise InputError(
+            f"{len(nodes):,} kinds of node times {len(pods.classes):,} kinds of pod "
+            f"are over the limit of {_MAX_PAIRS:,}"
+        )
+    causes = [pod.why_no_node(nodes) for pod in pods.classes]
+    notes = []
+    for place, pod, cause in zip(pods.places, pods.classes, causes, strict=True):
+        if cause:
+            alike = pods.rows is not None and pod.weight >= 2
+            these = f"it and {pod.weight - 1:,.0f} like it count" if alike else "it counts"
+            notes.append(f"{place}: the pod {cause}; {these} as refused")
+    if all(causes):
+        raise InputError(f"no pod fits any node. {pods.places[0]}: the pod {causes[0]}")
+    if len(notes) > _MOST_WARNINGS:
+        notes[_MOST_WARNINGS:] = [f"{len(notes) - _MOST_WARNINGS:,} more kinds of pod fit no node"]
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=1)
+    return Inventory(nodes, pods, np.array([cause is None for cause in causes]), notes)
+
+
+def nodes_of(scenario: PlaceScenario) -> tuple[NodeGroup, ...]:
+    return _read(_node_file, scenario.nodes) if isinstance(scenario.nodes, File) else scenario.nodes
+
+
+def _pods_of(scenario: PlaceScenario, split: Split) -> PodList:
+    source, replayed = scenario.pods, isinstance(scenario.arrivals, Replay)
+    if isinstance(source, File):
+        pods = _read(_pod_file, source, replayed)
+        return _part(pods, split, source.file) if replayed else pods
+    classes = generate_classes(source) if isinstance(source, GeneratedPods) else source
+    return PodList(classes, tuple(f"pods: {pod.name!r}" for pod in classes))
+
+
+def _part(pods: PodList, split: Split, file: str) -> PodList:
+    """The split's stretch of time. The mix that rules go by is the training part's in both."""
+    if pods.rows is None or pods.arrivals is None or pods.lifetimes is None:
+        raise InputError(f"{file}: a replay needs a table with creation_time and deletion_time")
+    order = np.argsort(pods.arrivals, kind="stable")
+    training, test = np.split(order, [int(len(order) * TRAINING_SHARE)])
+    if not len(training):
+        raise InputError(f"{file}: a replay needs at least two pods, one for each split")
+    own: Ints = test if split == "test" else training
+    counts = np.bincount(pods.rows[training], minlength=len(pods.classes))
+    return replace(
+        pods,
+        classes=tuple(
+            pod.model_copy(update={"weight": max(count, 1e-12)})
+            for pod, count in zip(pods.classes, counts.tolist(), strict=True)
+        ),
+        rows=pods.rows[own],
+        arrivals=pods.arrivals[own] - pods.arrivals[own[0]],
+        lifetimes=pods.lifetimes[own],
+    )
+
+
+def _read(reader: Callable[..., Any], source: File, *options: Any) -> Any:
+    path = Path(source.file)
+    version = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+    return _read_version(reader, path, options, version)
+
+
+@lru_cache(maxsize=8)
+def _read_version(reader: Callable[..., Any], path: Path, options: Any, version: object) -> Any:
+    return reader(path, *options)
+
+
+# The readers bring in pandas, which listed and generated pods can do without.
+def _node_file(path: Path) -> tuple[NodeGroup, ...]:
+    from ..formats import gpu_trace, kubernetes
+
+    return (kubernetes if _holds_objects(path) else gpu_trace).read_nodes(path)
+
+
+def _pod_file(path: Path, with_times: bool) -> PodList:
+    from ..formats import gpu_trace, kubernetes
+
+    if _holds_objects(path):
+        return kubernetes.read_pods(path)
+    return gpu_trace.read_pods(path, with_times)
+
+
+def _holds_objects(path: Path) -> bool:
+    return path.suffix.lower() in (".json", ".yaml", ".yml")

@@ -1,0 +1,72 @@
+"""An episode's nodes, and the pods that come to them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..formats.pod_lists import PodList
+from ..jit import Floats, Ints
+from ..scenario.place import Churn, Fill, Replay
+
+MAX_PODS = 5_000_000
+
+
+class Stream(NamedTuple):
+    classes: Ints
+    arrivals: Floats
+    lifetimes: Floats | float
+    end: float
+    patience: float
+
+
+def draw_nodes(kinds: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """`count` of the sorted `kinds`, shuffled. Evenly spaced picks keep the cluster's make-up."""
+    picks = (np.arange(count) * len(kinds) + rng.integers(len(kinds))) // count
+    return rng.permutation(kinds[picks])
+
+
+class PodStreams:
+    """`demand` is what each class adds to the load; nothing, if it can never be placed."""
+
+    def __init__(self, pods: PodList, arrivals: Fill | Churn | Replay, demand: Ints) -> None:
+        self.pods, self.arrivals, self.demand = pods, arrivals, demand
+        weights = np.array([pod.weight for pod in pods.classes], float)
+        self.chances = weights / weights.sum()
+
+    def draw(self, capacity: int, rng: np.random.Generator) -> Stream:
+        if isinstance(self.arrivals, Fill):
+            classes = self._fill(self.arrivals.load * capacity, rng)
+            return Stream(classes, np.arange(len(classes), dtype=float), math.inf, len(classes), 0)
+        if isinstance(self.arrivals, Churn):
+            return self._churn(self.arrivals, capacity, rng)
+        rows, times, lifetimes = self.pods.rows, self.pods.arrivals, self.pods.lifetimes
+        assert not (rows is None or times is None or lifetimes is None)
+        return Stream(rows, times, lifetimes, times[-1], self.arrivals.patience)
+
+    def _fill(self, wanted: float, rng: np.random.Generator) -> Ints:
+        """A file's pods once each, in random order, then more like them; up to the `wanted`."""
+        listed = self.pods.rows
+        classes = np.zeros(0, np.intp) if listed is None else rng.permutation(listed)
+        while (missing := wanted - self.demand[classes].sum()) >= 0:
+            more = self._sample(1.1 * missing / (self.chances @ self.demand) + 20, rng)
+            classes = np.concatenate([classes, more])
+        return classes[: np.searchsorted(self.demand[classes].cumsum(), wanted, side="right")]
+
+    def _churn(self, churn: Churn, capacity: int, rng: np.random.Generator) -> Stream:
+        usual = np.array([pod.lifetime or churn.lifetime for pod in self.pods.classes])
+        expected = churn.load * capacity / (self.chances @ (self.demand * usual)) * churn.episode
+        classes = self._sample(rng.poisson(min(expected, 2 * MAX_PODS)), rng)
+        arrivals = np.sort(rng.uniform(0, churn.episode, len(classes)))
+        spread = churn.lifetime_spread
+        lifetimes = usual[classes] * rng.lognormal(-(spread**2) / 2, spread, len(classes))
+        return Stream(classes, arrivals, lifetimes, churn.episode, churn.patience)
+
+    def _sample(self, count: float, rng: np.random.Generator) -> Ints:
+        if count > MAX_PODS:
+            raise InputError(
+                f"arrivals: this load takes over {MAX_PODS:,} pods an episode; "
+                "lower it, or use larger pods or fewer nodes"
+            )
+        return rng.choice(len(self.chances), int(count), p=self.chances)
