@@ -1,0 +1,1 @@
+"""Rules that choose a node, and a device on it, for a pod."""
