@@ -36,7 +36,7 @@ def tune(
         raise InputError(f"agent {name}: it has no options to tune")
     kind.parse(name, fixed, scenario)
     objective = objective or TASKS[scenario.task].headline
-    scenario = load_scenario(scenario, kind.env_options)
+    scenario = TASKS[scenario.task].for_tuning(load_scenario(scenario, kind.env_options))
     ranges = inspect.getsource(inspect.getmodule(kind) or kind)
     question = [
         kind.__name__,

@@ -1,8 +1,8 @@
 """The tasks, by the name that scenarios give them."""
 
-from . import autoscale
+from . import autoscale, place
 
-TASKS = {"autoscale": autoscale.TASK}
+TASKS = {"autoscale": autoscale.TASK, "place": place.TASK}
 
 
 def sign(metric: str) -> int:

@@ -1,7 +1,9 @@
 """What training and evaluation need to know of a task."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+
+from scaleenv import Scenario
 
 from ..baselines.base import Baseline
 
@@ -17,3 +19,4 @@ class Task:
     agent_keys: tuple[str, ...]  # scenario keys that are an agent's choice, and not the world's
     higher_is_better: tuple[str, ...]
     glossary: Mapping[str, str]  # the metrics, for the report's reader
+    for_tuning: Callable[[Scenario], Scenario] = lambda scenario: scenario  # or a smaller one

@@ -88,6 +88,14 @@ class Batch(ABC):
         self._advance(actions)
         self.updates += 1
 
+    def _take(self, actions: Any, into: Floats) -> None:
+        try:
+            into[:] = np.asarray(actions, np.float64).reshape(into.shape)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"expected {self.size} action(s) of {self.action_space}, not {actions!r}"
+            ) from None
+
     @abstractmethod
     def _begin(self, mask: Bools) -> None: ...
 

@@ -77,12 +77,7 @@ class AutoscaleBatch(Batch):
         self._serve(self.running)
 
     def _decide(self, actions: Any) -> None:
-        try:
-            self.actions[:] = np.asarray(actions, np.float64).reshape(self.actions.shape)
-        except (TypeError, ValueError):
-            raise InputError(
-                f"expected {self.size} action(s) of {self.action_space}, not {actions!r}"
-            ) from None
+        self._take(actions, self.actions)
         wrong = decide(
             self.mode, self.actions, self.guard, self.services.specs, self.monitor.readings,
             self.running, self.targets, self.outcomes,

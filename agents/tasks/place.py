@@ -1,0 +1,53 @@
+"""The placement task: its baselines and its metrics."""
+
+from typing import Any
+
+from scaleenv import Scenario, load_scenario
+
+from ..baselines import placers
+from .base import Task
+
+_TUNING_NODES = 100
+
+
+def sampled(scenario: Any, nodes: int) -> Scenario:
+    """The scenario on a sample of at most this many of its nodes."""
+    return load_scenario(scenario, {"sample_nodes": min(scenario.sample_nodes or nodes, nodes)})
+
+
+TASK = Task(
+    env_id="scaleenv/Place-v0",
+    headline="allocated_pct",
+    columns=("fragmentation_pct", "pods_refused"),
+    baselines={
+        "fgd": placers.single_scorer("fgd", device_rule="fgd"),
+        "best-fit": placers.single_scorer("best-fit"),
+        "gpu-packing": placers.single_scorer("gpu-packing"),
+        "gpu-clustering": placers.single_scorer("gpu-clustering"),
+        "dot-product": placers.single_scorer("dot-product"),
+        "random": placers.RandomPlacer,
+        "first-fit": placers.single_scorer(None),
+        "kube-scheduler": placers.KubeScheduler,
+        "most-allocated": placers.MostAllocated,
+        "requested-to-capacity": placers.RequestedToCapacity,
+        "weighted": placers.Weighted,
+    },
+    default_agents=("kube-scheduler", "most-allocated", "best-fit", "fgd"),
+    rivals=("kube-scheduler", "best-fit", "fgd"),
+    agent_keys=("device_rule",),
+    higher_is_better=("allocated_pct",),
+    glossary={
+        "allocated_pct": "The share of the GPUs that pods hold, or of the CPU where there are "
+        "none: at the end of a fill, or else on average.",
+        "fragmentation_pct": "The share of the idle rest that a typical pod could not use.",
+        "pods_refused": "Pods that found no node in time, preempted ones included.",
+        "pods_preempted": "Evictions for a pod of higher priority.",
+        "wait_s": "The mean time that a pod was pending.",
+        "nodes_in_use": "Nodes that hold a pod.",
+        "stranded_cpu_pct": "Idle CPU on nodes that a typical pod cannot use, at the end.",
+        "stranded_memory_pct": "The same for memory.",
+        "masked_actions": "Choices of a node that the pod did not fit.",
+        "return": "The sum of the rewards.",
+    },
+    for_tuning=lambda scenario: sampled(scenario, _TUNING_NODES),
+)

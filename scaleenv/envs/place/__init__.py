@@ -1,0 +1,1 @@
+"""`scaleenv/Place-v0`."""

@@ -1,0 +1,180 @@
+"""The placement task on the batch core."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...control.placement.survey import DEVICE_RULES, build_survey
+from ...errors import InputError, suggest
+from ...jit import Bools, Floats, Ints
+from ...model import refusals
+from ...model.cluster import CPU, GPU, build_cluster, node_kinds, resource_names
+from ...model.fragmentation import CLASSES, breakdown
+from ...model.pending import begin, call_next
+from ...model.tenancy import NOBODY, build_pods, with_room_for
+from ...scenario.place import Fill, PlaceScenario, Replay
+from ...scenario.pods import DEVICE
+from ...workloads.inventory import take_inventory
+from ...workloads.pod_streams import PodStreams, draw_nodes
+from ...workloads.streams import Split
+from ..batch import Batch
+from . import drawing
+from .accounts import ACCOUNT, LOGGED, TERMS, episode_metrics
+from .observation import (
+    HEAD,
+    NODE_FEATURES,
+    POD_FEATURES,
+    TOTAL_FEATURES,
+    VERSION,
+    build_yardsticks,
+)
+from .step import place, report
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MAX_NODES_IN_ALL = 2_000_000
+
+
+class PlaceBatch(Batch):
+    task = "place"
+    default_scenario = "place/gpu-sharing"
+    observation_version = VERSION
+    term_names = TERMS
+    scenario: PlaceScenario
+
+    def __init__(self, scenario: PlaceScenario, size: int, split: Split, record: bool) -> None:
+        super().__init__(scenario, size, split, record)
+        inventory = take_inventory(scenario, split)
+        self.groups, self.classes = inventory.nodes, inventory.pods.classes
+        self.kinds, self.notes = node_kinds(self.groups), inventory.notes
+        nodes = min(scenario.sample_nodes or len(self.kinds), len(self.kinds))
+        if size * nodes > _MAX_NODES_IN_ALL:
+            raise InputError(
+                f"{size:,} episodes of {nodes:,} nodes side by side are over the limit of "
+                f"{_MAX_NODES_IN_ALL:,} nodes; take fewer, or set sample_nodes"
+            )
+        self.resources = resource_names(self.groups, self.classes)
+        self.cluster = build_cluster(self.groups, self.classes, size, nodes)
+        requests = self.cluster.requests[:, :, 0] * inventory.placeable[:, None]
+        self.main = GPU if requests[:, GPU].any() else CPU
+        if not requests[:, self.main].any():
+            raise InputError("pods: none that fits a node asks for a GPU or for CPU")
+        self.streams = PodStreams(inventory.pods, scenario.arrivals, requests[:, self.main])
+        self.terminates = isinstance(scenario.arrivals, Fill)
+        self.rule = DEVICE_RULES.index(scenario.device_rule)
+        self.pods = build_pods(self.cluster)
+        self.survey = build_survey(self.cluster, self.classes, self.main)
+        chances = self.streams.chances * inventory.placeable
+        counts = np.bincount(self.kinds)
+        self.yardsticks = build_yardsticks(self.cluster, counts, chances / chances.sum(), self.main)
+        self.accounts, self.log = np.zeros(size, ACCOUNT), np.zeros((size, 0), ACCOUNT)
+
+        self.actions, self.terms = np.zeros(size), np.zeros((size, len(TERMS)))
+        self.observations = np.zeros((size, HEAD + nodes * len(NODE_FEATURES)), np.float32)
+        self.observation_space = spaces.Box(-1.0, 1.0, self.observations.shape[1:], np.float32)
+        self.action_space = spaces.Discrete(nodes)
+
+    def _begin(self, mask: Bools) -> None:
+        self.accounts[mask] = self.pods.ledgers[mask] = 0
+        for row in np.flatnonzero(mask).tolist():
+            episode, nodes = self.episodes[row], self.cluster.nodes[row]
+            nodes["kind"] = draw_nodes(self.kinds, len(nodes), episode.rng("nodes"))
+            capacity = self.cluster.allocatable[nodes["kind"], self.main].sum()
+            stream = self.streams.draw(capacity, episode.rng("pods"))
+            self.pods = with_room_for(self.pods, len(stream.classes))
+            table, ledger = self.pods.table[row, : len(stream.classes)], self.pods.ledgers[row]
+            table["pod_class"], table["arrival"], table["lifetime"] = stream[:3]
+            ledger["end"], ledger["patience"] = stream.end, stream.patience
+            ledger["key"], ledger["main"], ledger["pods"] = (
+                episode.key("luck"),
+                self.main,
+                len(table),
+            )
+            ledger["preempting"] = np.ptp(self.cluster.classes["priority"]) > 0
+            begin(self.pods, self.cluster, row)
+        self._show_next(mask)
+
+    def _advance(self, actions: Any) -> None:
+        self._take(actions, self.actions)
+        stepped = np.flatnonzero(self.running) if self.record else None
+        wrong = place(
+            self.cluster, self.pods, self.survey, self.accounts, self.rule, self.actions,
+            self.running,
+        )  # fmt: skip
+        if wrong >= 0:
+            raise InputError(f"action {self.actions[wrong]} is outside {self.action_space}")
+        self._show_next(self.running)
+        if stepped is not None:
+            self._write_log(stepped)
+
+    def _show_next(self, mask: Bools) -> None:
+        call_next(self.pods, self.cluster, mask)
+        report(
+            self.cluster, self.pods, self.survey, self.yardsticks, self.accounts, self.rule,
+            self.terminates, mask, self.observations, self.terms, self.rewards,
+        )  # fmt: skip
+
+    def _write_log(self, rows: Ints) -> None:
+        steps, length = self.accounts["steps"], self.log.shape[1]
+        if steps.max() > length:
+            more = np.zeros((self.size, max(length // 4, self.pods.table.shape[1], 1)), ACCOUNT)
+            self.log = np.concatenate([self.log, more], axis=1)
+        self.log[rows, steps[rows] - 1] = self.accounts[rows]
+
+    def pod_classes(self) -> Ints:
+        """[row]: the class of the pod that is to be placed, or NOBODY."""
+        current = self.pods.ledgers["current"]
+        if not self.pods.table.size:
+            return current
+        classes = self.pods.table["pod_class"][np.arange(self.size), current]
+        return np.where(current == NOBODY, NOBODY, classes)
+
+    def action_masks(self) -> Bools:
+        # With no pod to place, any action does the same.
+        return self.survey.choices["fits"] | (self.pods.ledgers["current"] == NOBODY)[:, None]
+
+    def reasons(self, row: int, pod: str | None) -> list[list[str]]:
+        """Why each node refuses the present pod, or one of the class that is named."""
+        names = [one.name for one in self.classes]
+        if pod is not None and pod not in names:
+            raise InputError(f"no pod is named {pod!r}; {suggest(pod, names[:50])}")
+        pod_class = int(self.pod_classes()[row]) if pod is None else names.index(pod)
+        if pod_class == NOBODY or not self.updates:
+            raise InputError("no pod is being placed: reset the environment, or name a pod")
+        return refusals.reasons(self.cluster, row, pod_class, self.resources)
+
+    def fragmentation(self, row: int) -> dict[str, Floats]:
+        """For each class, the idle GPUs that each node has in it."""
+        amounts = breakdown(self.cluster, self.survey.typical, row) / DEVICE
+        return {name: amounts[:, i] for i, name in enumerate(CLASSES)}
+
+    def metrics(self, row: int) -> dict[str, float]:
+        ledger, typical = self.pods.ledgers[row], self.survey.typical
+        return episode_metrics(
+            self.accounts[row], ledger, self.cluster, typical, row, self.terminates
+        )
+
+    def view(self, observation: Floats) -> dict[str, Floats]:
+        head, body = np.split(np.asarray(observation), [HEAD], axis=-1)
+        rows = body.reshape(*body.shape[:-1], -1, len(NODE_FEATURES))
+        parts = {name: head[..., i] for i, name in enumerate(POD_FEATURES + TOTAL_FEATURES)}
+        return parts | {name: rows[..., i] for i, name in enumerate(NODE_FEATURES)}
+
+    def overlap(self) -> Floats:
+        """Replays differ only in the order of their nodes."""
+        replayed = isinstance(self.scenario.arrivals, Replay)
+        return np.ones((self.size, self.size)) if replayed else super().overlap()
+
+    def history(self, row: int) -> dict[str, Any]:
+        log = self.log[row, : self.accounts["steps"][row]]
+        names = np.array([*(pod.name for pod in self.classes), ""], object)
+        columns = {name: log[name] for name in LOGGED}
+        return {"step": np.arange(len(log)), "pod": names[log["pod_class"]], **columns}
+
+    def draw(self, row: int, figure: "Figure") -> None:
+        drawing.draw_cluster(figure, self, row)
+
+    def describe(self, row: int) -> str:
+        return drawing.describe(self, row)
