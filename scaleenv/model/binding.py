@@ -69,13 +69,13 @@ def how_many(cluster: Cluster, env: int, pod_class: int, node: int, wanted: int)
 
 
 @inline
-def roomy_devices(devices: Ints, share: int) -> tuple[int, int]:
-    """How many devices have `share` left, and how much those have left together."""
-    count = amount = 0
+def roomy_devices(devices: Ints, share: int) -> tuple[int, int, int]:
+    """How many devices have `share` left, how much they have together, and the least of them."""
+    count, amount, least = 0, 0, DEVICE
     for left in devices:
-        count += left >= share
-        amount += left * (left >= share)
-    return count, amount
+        if left >= share:
+            count, amount, least = count + 1, amount + left, min(least, left)
+    return count, amount, least
 
 
 @inline

@@ -83,12 +83,12 @@ def _fragmented(
     kind, devices, total = cluster.nodes[env, node].kind, cluster.devices[env, node], 0.0
     if main != GPU:
         return cpu * _share_kept_out(cluster, typical, kind, cpu, memory)
-    share, (count, idle) = 0, roomy_devices(devices, 0)
+    count, idle, least = roomy_devices(devices, 1)
     usable = idle
     for i in range(len(typical) if idle > 0 else 0):
         pod = typical[i]
-        if pod.share != share:  # they are sorted by it
-            share, (count, usable) = pod.share, roomy_devices(devices, pod.share)
+        if pod.share > least:  # shares only grow, so the same devices do until then
+            count, usable, least = roomy_devices(devices, pod.share)
         satisfied = _classify(cluster, pod, kind, cpu, count) == SATISFIED
         total += pod.weight * (idle - usable * satisfied)
     return total
@@ -127,7 +127,7 @@ def _fill_breakdown(cluster: Cluster, typical: Records, env: int, amounts: Float
     for node in range(len(amounts)):
         kind, free = cluster.nodes[env, node].kind, cluster.free[env, node, :, 0]
         for pod in typical:
-            count, usable = roomy_devices(cluster.devices[env, node], pod.share)
+            count, usable, _ = roomy_devices(cluster.devices[env, node], pod.share)
             own = _classify(cluster, pod, kind, free[CPU], count)
             too_small = free[GPU] - usable if own == SATISFIED else 0
             amounts[node, own] += pod.weight * (free[GPU] - too_small)

@@ -32,11 +32,10 @@ def reasons(cluster: Cluster, env: int, pod_class: int, resources: list[str]) ->
     _fill_causes(cluster, env, pod_class, causes)
     short = (cluster.requests[pod_class] > np.maximum(cluster.free[env], 0)).any(axis=2)
     lacks = np.array(["Too many pods" if x == "pods" else f"Insufficient {x}" for x in resources])
-    said = {cause: [message] for cause, message in _MESSAGES.items()} | {rules.FITS: []}
-    return [
-        lacks[short[node]].tolist() if cause == rules.INSUFFICIENT else list(said[cause])
-        for node, cause in enumerate(causes)
-    ]
+    by_node = [[] if cause not in _MESSAGES else [_MESSAGES[cause]] for cause in causes.tolist()]
+    for node in np.flatnonzero(causes == rules.INSUFFICIENT).tolist():
+        by_node[node] = lacks[short[node]].tolist()
+    return by_node
 
 
 def summary(by_node: Sequence[Sequence[str]]) -> str:

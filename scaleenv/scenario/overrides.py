@@ -51,7 +51,7 @@ def is_overridden(content: Any, overrides: Iterable[str], keys: Sequence[str | i
     def leads_there(dotted: str) -> bool:
         section, parts = content, dotted.split(".")
         for part, key in zip(parts, keys, strict=False):
-            name = section[key].get("name") if isinstance(section, list) else key
+            name = section[int(key)].get("name") if isinstance(section, list) else key
             if part not in (str(key), name):
                 return False
             section = section[key]

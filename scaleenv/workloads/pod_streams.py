@@ -69,4 +69,4 @@ class PodStreams:
                 f"arrivals: this load takes over {MAX_PODS:,} pods an episode; "
                 "lower it, or use larger pods or fewer nodes"
             )
-        return rng.choice(len(self.chances), int(count), p=self.chances)
+        return np.searchsorted(self.chances.cumsum()[:-1], rng.random(int(count)), side="right")

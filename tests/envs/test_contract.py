@@ -23,6 +23,9 @@ VARIANTS = [
     ("scaleenv/Autoscale-v0", SHORT["autoscale"] | {"action": "replicas"}),
     ("scaleenv/Autoscale-v0", SHORT["autoscale"] | {"action": "ratio"}),
     ("scaleenv/Autoscale-v0", SHORT["autoscale"] | {"guard": {"kind": "window"}}),
+    ("scaleenv/Place-v0", {"sample_nodes": 6}),
+    ("scaleenv/Place-v0", {"sample_nodes": 3, "scenario": "place/churn", "device_rule": "random"}),
+    ("scaleenv/Place-v0", {"sample_nodes": 6, "scenario": "place/constrained"}),
 ]
 every_variant = pytest.mark.parametrize(("env_id", "options"), VARIANTS)
 

@@ -3,17 +3,22 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from scaleenv import load_scenario
 from scaleenv.scenario.autoscale import AutoscaleScenario
+from scaleenv.scenario.place import PlaceScenario
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = "".join(
-    (DOCS / page).read_text(encoding="utf-8") for page in ("scenarios.md", "constraints.md")
+    (DOCS / page).read_text(encoding="utf-8")
+    for page in ("scenarios.md", "constraints.md", "placement.md")
 )
 
 
-def test_every_key_is_explained():
-    schema = AutoscaleScenario.model_json_schema()
+@pytest.mark.parametrize("model", [AutoscaleScenario, PlaceScenario])
+def test_every_key_is_explained(model):
+    schema = model.model_json_schema()
     keys = {key for part in [schema, *schema["$defs"].values()] for key in part["properties"]}
     named = {word for code in re.findall(r"`([\w.]+)`", MANUAL) for word in code.split(".")}
     assert keys - named == set()

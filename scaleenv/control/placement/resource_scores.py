@@ -41,6 +41,8 @@ def balance(cluster: Cluster, env: int, pod_class: int, node: int) -> int:
     """Less the deviation of the CPU and memory shares used, which for two is half their gap."""
     capacity = cluster.allocatable[cluster.nodes[env, node].kind]
     free, request = cluster.free[env, node, :, 0], cluster.requests[pod_class, :, 0]
+    if capacity[CPU] == 0 or capacity[MEMORY] == 0:
+        return 100
     gap = _used(capacity, free, request, CPU) - _used(capacity, free, request, MEMORY)
     return int((1.0 - abs(gap / 2.0)) * 100.0)
 

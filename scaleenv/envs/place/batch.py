@@ -64,6 +64,7 @@ class PlaceBatch(Batch):
         self.streams = PodStreams(inventory.pods, scenario.arrivals, requests[:, self.main])
         self.terminates = isinstance(scenario.arrivals, Fill)
         self.rule = DEVICE_RULES.index(scenario.device_rule)
+        self.preempting = len({pod.priority for pod in self.classes}) > 1
         self.pods = build_pods(self.cluster)
         self.survey = build_survey(self.cluster, self.classes, self.main)
         chances = self.streams.chances * inventory.placeable
@@ -80,9 +81,10 @@ class PlaceBatch(Batch):
         self.accounts[mask] = self.pods.ledgers[mask] = 0
         for row in np.flatnonzero(mask).tolist():
             episode, nodes = self.episodes[row], self.cluster.nodes[row]
-            nodes["kind"] = draw_nodes(self.kinds, len(nodes), episode.rng("nodes"))
+            rng = episode.rng("nodes and pods")
+            nodes["kind"] = draw_nodes(self.kinds, len(nodes), rng)
             capacity = self.cluster.allocatable[nodes["kind"], self.main].sum()
-            stream = self.streams.draw(capacity, episode.rng("pods"))
+            stream = self.streams.draw(capacity, rng)
             self.pods = with_room_for(self.pods, len(stream.classes))
             table, ledger = self.pods.table[row, : len(stream.classes)], self.pods.ledgers[row]
             table["pod_class"], table["arrival"], table["lifetime"] = stream[:3]
@@ -92,7 +94,7 @@ class PlaceBatch(Batch):
                 self.main,
                 len(table),
             )
-            ledger["preempting"] = np.ptp(self.cluster.classes["priority"]) > 0
+            ledger["preempting"] = self.preempting
             begin(self.pods, self.cluster, row)
         self._show_next(mask)
 
