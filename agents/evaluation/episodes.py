@@ -19,7 +19,7 @@ from ..interface import Agent, Recipe, batch_of
 from ..tasks import TASKS
 
 # Far apart, and far from any seed that a person types.
-VALIDATION_SEED, TUNING_SEED, TRAINING_SEED = 2**40, 2**41, 2**42
+VALIDATION_SEED, TUNING_SEED, TRAINING_SEED, SEARCH_SEED = 2**40, 2**41, 2**42, 2**44
 
 
 @dataclass(frozen=True)

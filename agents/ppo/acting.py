@@ -16,7 +16,7 @@ from scaleenv.envs.batch import Batch
 from ..interface import Recipe, batch_of
 from ..tasks import TASKS
 from .algorithms import build_model, build_policy, is_own_code
-from .runs import WEIGHTS, Run, read_run
+from .runs import START, WEIGHTS, Run, read_run
 from .setups import setup_of
 
 
@@ -43,6 +43,22 @@ class PolicyAgent:
         return actions.reshape((*np.shape(observation)[:-1], *self.action_space.shape))[()], state
 
 
+def policy_recipe(policy: BasePolicy) -> Recipe:
+    """A policy that is in memory, rebuilt if the environment is of another size."""
+
+    def build(env: Any) -> PolicyAgent:
+        batch, fitted = batch_of(env), policy
+        observed, actions = setup_of(batch.task).policy_spaces(batch)
+        if observed != policy.observation_space:
+            spaces = {"observation_space": observed, "action_space": actions}
+            with torch.random.fork_rng(devices=[]):
+                fitted = type(policy)(**policy._get_constructor_parameters() | spaces)
+            fitted.load_state_dict(policy.state_dict())
+        return PolicyAgent(fitted, batch.action_space, {})
+
+    return Recipe(build)
+
+
 def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
     run = read_run(folder)
     if run.task != scenario.task:
@@ -62,12 +78,16 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
         batch = batch_of(env)
         return PolicyAgent(_load_policy(folder, run, batch), batch.action_space, options)
 
-    note = (
-        f"{run.settings.algo}, seed {run.settings.seed}, the checkpoint at {run.best.steps:,} steps"
-    )
+    note = f"{run.settings.algo}, seed {run.settings.seed}, "
+    if run.best.steps == 0:
+        note += "the searched weights that it started from"
+    else:
+        note += f"the checkpoint at {run.best.steps:,} steps"
+    if (folder / START / WEIGHTS).exists():
+        note += f"; it started from searched weights, which are the agent {folder / START}"
     if run.scenario_identity != load_scenario(scenario, options).identity():
         note += "; trained on another scenario"
-    if run.steps_done < run.settings.steps:
+    if 0 < run.steps_done < run.settings.steps:
         note += f"; training is unfinished ({run.steps_done:,} of {run.settings.steps:,} steps)"
     return Recipe(build, env_options=options, note=note)
 

@@ -21,6 +21,7 @@ from .settings import Settings
 FORMAT_VERSION = 1
 RECORD, SCENARIO, TENSORBOARD = "run.json", "scenario.yaml", "tensorboard"
 MODEL, WEIGHTS, CHECKPOINT = "model.zip", "weights.safetensors", "checkpoint.zip"
+START = "start"  # a run inside the run: the searched weights that it began with
 _LIBRARIES = (
     "scaleenv",
     "gymnasium",
@@ -92,7 +93,7 @@ def refuse_used_folder(folder: Path, overwrite: bool) -> None:
                 f"{folder}: holds a run; pass --resume to go on, or --overwrite to replace it"
             )
     elif folder.is_dir():
-        for name in (SCENARIO, TENSORBOARD, MODEL, WEIGHTS, CHECKPOINT):
+        for name in (SCENARIO, TENSORBOARD, MODEL, WEIGHTS, CHECKPOINT, START):
             if (folder / name).exists():
                 raise InputError(
                     f"{folder}: is not a run, and its {name} would be lost; choose another --out"
@@ -104,7 +105,7 @@ def create_run(folder: Path, run: Run, scenario: Scenario) -> None:
     make_folder(folder)
     write_run(folder, run)
     shutil.rmtree(folder / TENSORBOARD, ignore_errors=True)
-    for name in (MODEL, WEIGHTS, CHECKPOINT):
+    for name in (MODEL, WEIGHTS, CHECKPOINT, f"{START}/{RECORD}", f"{START}/{WEIGHTS}"):
         (folder / name).unlink(missing_ok=True)
     write_text(folder / SCENARIO, scenario.to_yaml())
 
@@ -116,10 +117,18 @@ def save_checkpoint(folder: Path, run: Run, model: BaseAlgorithm) -> None:
     if run.best and run.best.steps == run.steps_done:
         with replacing(folder / MODEL) as partial:
             shutil.copyfile(folder / CHECKPOINT, partial)
-        weights = {
-            name: tensor.cpu().clone().contiguous()
-            for name, tensor in model.policy.state_dict().items()
-        }
-        with replacing(folder / WEIGHTS) as partial:
-            partial.write_bytes(serialize(weights))
+        _save_weights(folder, model)
     write_run(folder, run)
+
+
+def save_start(folder: Path, run: Run, model: BaseAlgorithm, score: float) -> None:
+    make_folder(folder / START)
+    _save_weights(folder / START, model)
+    write_run(folder / START, run.model_copy(update={"best": Validation(steps=0, score=score)}))
+
+
+def _save_weights(folder: Path, model: BaseAlgorithm) -> None:
+    tensors = model.policy.state_dict()
+    weights = {name: tensor.cpu().clone().contiguous() for name, tensor in tensors.items()}
+    with replacing(folder / WEIGHTS) as partial:
+        partial.write_bytes(serialize(weights))

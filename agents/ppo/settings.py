@@ -13,6 +13,15 @@ from scaleenv.scenario.loading import CONFIGS
 from scaleenv.scenario.validation import Keys, validate
 
 
+class Search(Section):
+    """The placer's search for weights to start from. It is skipped with 0 generations."""
+
+    nodes: int = Field(ge=1)  # validation episodes have as many
+    population: int = Field(ge=4, le=4096)
+    generations: int = Field(ge=0)
+    pods: int = Field(ge=1)  # that a candidate places in a generation, at least
+
+
 class Settings(Section):
     algo: str
     seed: int = Field(0, ge=0, lt=2**31)
@@ -21,6 +30,8 @@ class Settings(Section):
     checkpoints: int = Field(ge=1, le=10_000)
     validation_episodes: int = Field(ge=1, le=2000)
     objective: str | None = None
+    nodes: int | None = Field(None, ge=1)  # that the placer samples for a training episode
+    search: Search | None = None
     decay: bool = False  # of the learning rate, in a line to 0
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
 

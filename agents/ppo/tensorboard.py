@@ -41,7 +41,7 @@ class TensorBoardCallback(BaseCallback):
         self._levels: dict[str, Played] = {}
 
     def _on_training_start(self) -> None:
-        self.scenario: Scenario = load_scenario(self.training_env.get_attr("scenario", [0])[0])
+        self.scenario: Scenario = self.validation_scenario()
         self._validated_at = self.num_timesteps
         task = TASKS[self.scenario.task]
         names = task.rivals if self.baselines is None else self.baselines
@@ -90,6 +90,9 @@ class TensorBoardCallback(BaseCallback):
         self.logger.dump(self.num_timesteps)
         self._draw_baselines()
         return played
+
+    def validation_scenario(self) -> Scenario:
+        return load_scenario(self.training_env.get_attr("scenario", [0])[0])
 
     def learner(self) -> Recipe:
         return resolve(self.model, self.scenario)

@@ -13,13 +13,13 @@ from torch.distributions import Distribution
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.scenario import ScenarioSource
 
-from ..evaluation.episodes import TRAINING_SEED, Played, check_objective
+from ..evaluation.episodes import TRAINING_SEED, VALIDATION_SEED, Played, check_objective, play
 from ..interface import Recipe, batch_of
 from ..recipes import resolve
 from ..tasks import TASKS, sign
 from ..terminal import progress_bar, say
 from . import runs
-from .acting import PolicyAgent
+from .acting import policy_recipe
 from .algorithms import CONTINUOUS, build_model, is_own_code
 from .runs import Run, Validation
 from .settings import Settings, load_settings
@@ -53,7 +53,7 @@ def train(
     else:
         runs.refuse_used_folder(folder, overwrite)
         settings = load_settings(world.task, config, flags)
-    if settings.algo in CONTINUOUS:
+    if settings.algo in CONTINUOUS and "action" in TASKS[world.task].agent_keys:
         world = load_scenario(world, {"action": "ratio"})
     if earlier and earlier.scenario_identity != world.identity():
         raise InputError(
@@ -76,25 +76,30 @@ def train(
             run = _describe(world, settings, model)
             runs.create_run(folder, run, world)
         if run.steps_done < settings.steps:
-            _learn(model, folder, run, verbose)
+            _learn(model, world, folder, run, verbose)
     return folder
 
 
-def _learn(model: BaseAlgorithm, folder: Path, run: Run, verbose: bool) -> None:
+def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbose: bool) -> None:
     settings, env = run.settings, model.get_env()
     assert env is not None
     # Seeds next to each other would share all rows but one, and a resumed run would repeat itself.
     env.seed(TRAINING_SEED + (settings.seed << 64) + (run.steps_done << 20))
     events = str(folder / runs.TENSORBOARD)
     model.set_logger(Logger(events, [TensorBoardOutputFormat(events)]))
-    scenario, task = batch_of(env).scenario, TASKS[run.task]
+    setup, task = setup_of(run.task), TASKS[run.task]
+    scenario = setup.validation_scenario(world, settings)
     rivals = {
         name: resolve(name, scenario, objective=settings.objective, verbose=verbose)
         for name in task.rivals
     }
     try:
+        if not run.steps_done and setup.head_start(model.policy, world, settings, verbose):
+            episodes = settings.validation_episodes
+            played = play(policy_recipe(model.policy), scenario, "train", VALIDATION_SEED, episodes)
+            runs.save_start(folder, run, model, played.mean(settings.objective or task.headline))
         with progress_bar(f"training {settings.algo}", settings.steps, verbose) as show:
-            callback = _Checkpoints(folder, run, rivals, show)
+            callback = _Checkpoints(folder, run, scenario, rivals, show)
             model.learn(settings.steps - run.steps_done, callback, reset_num_timesteps=False)
     except (KeyboardInterrupt, SystemError):  # Numba may turn the first into the second
         if verbose:
@@ -114,7 +119,12 @@ class _Checkpoints(TensorBoardCallback):
     """Saves at each validation, and keeps the best one's weights."""
 
     def __init__(
-        self, folder: Path, run: Run, rivals: dict[str, Recipe], show: Callable[[int], None]
+        self,
+        folder: Path,
+        run: Run,
+        scenario: Scenario,
+        rivals: dict[str, Recipe],
+        show: Callable[[int], None],
     ) -> None:
         settings = run.settings
         super().__init__(
@@ -123,6 +133,7 @@ class _Checkpoints(TensorBoardCallback):
             list(rivals),
         )
         self.folder, self.run, self.rivals, self.show = folder, run, rivals, show
+        self.scenario = scenario
 
     def _on_step(self) -> bool:
         self.show(self.num_timesteps)
@@ -138,7 +149,10 @@ class _Checkpoints(TensorBoardCallback):
         return played
 
     def learner(self) -> Recipe:
-        return Recipe(lambda env: PolicyAgent(self.model.policy, batch_of(env).action_space, {}))
+        return policy_recipe(self.model.policy)
+
+    def validation_scenario(self) -> Scenario:
+        return self.scenario
 
     def rival(self, name: str) -> Recipe:
         return self.rivals[name]

@@ -5,6 +5,7 @@ from typing import Any, Protocol, cast
 
 from stable_baselines3.common.vec_env import VecEnv
 
+from scaleenv import Scenario
 from scaleenv.envs.batch import Batch
 
 from ..settings import Settings
@@ -18,6 +19,11 @@ class Setup(Protocol):
 
     def policy_type(self, algo: str) -> Any:
         """An SB3 policy's class, or its alias."""
+
+    def validation_scenario(self, scenario: Any, settings: Settings) -> Scenario: ...
+
+    def head_start(self, policy: Any, scenario: Any, settings: Settings, verbose: bool) -> bool:
+        """Whether it gave the new policy better weights than random ones."""
 
 
 def setup_of(task: str) -> Setup:

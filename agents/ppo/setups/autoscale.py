@@ -35,6 +35,14 @@ def policy_type(algo: str) -> str:
     return "MlpPolicy"
 
 
+def validation_scenario(scenario: Any, settings: Settings) -> Any:
+    return scenario
+
+
+def head_start(policy: Any, scenario: Any, settings: Settings, verbose: bool) -> bool:
+    return False
+
+
 def policy_spaces(batch: Batch) -> tuple[Any, Any]:
     action_space: Any = batch.action_space
     width = batch.observation_space.shape[0] // len(batch.scenario.services)
@@ -94,11 +102,11 @@ class PerService(VecEnvWrapper):
         # The first service carries the environment's own `info`.
         own: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         own[:: self.services] = infos
-        for row in np.flatnonzero(over):
+        for row in np.flatnonzero(over).tolist():
             parts = infos[row]["terminal_observation"].reshape(self.services, -1)
             for place, last in enumerate(parts, start=row * self.services):
                 own[place] |= {"terminal_observation": last, "TimeLimit.truncated": True}
-        rows = np.reshape(observations, (self.num_envs, -1))
+        rows = np.asarray(observations).reshape(self.num_envs, -1)
         return rows, rewards.ravel(), over.repeat(self.services), own
 
     def env_method(
