@@ -13,7 +13,7 @@ import numpy as np
 
 import scaleenv  # noqa: F401
 
-BATCHES = {"scaleenv/Autoscale-v0": 256}
+BATCHES = {"scaleenv/Autoscale-v0": 256, "scaleenv/Place-v0": 64}
 ROUNDS = 7
 
 

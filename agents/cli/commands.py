@@ -20,7 +20,7 @@ app = Typer(
     pretty_exceptions_enable=False,
 )
 
-_DEMO_SCENARIOS = ("autoscale/diurnal",)
+_DEMO_SCENARIOS = ("autoscale/diurnal", "place/gpu-sharing")
 
 
 @app.command("list")
@@ -70,6 +70,8 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     device: Annotated[str, Option(help="Where the network trains: cpu, cuda...")] = "cpu",
     assignments: options.Assignments = None,
+    nodes: options.NodeFile = None,
+    pods: options.PodFile = None,
     trace: options.Traces = None,
     column: options.Column = None,
     time_column: options.TimeColumn = None,
@@ -116,6 +118,8 @@ def evaluate(
         bool, Option("--allow-code", help="Let run folders import the modules that they name.")
     ] = False,
     assignments: options.Assignments = None,
+    nodes: options.NodeFile = None,
+    pods: options.PodFile = None,
     trace: options.Traces = None,
     column: options.Column = None,
     time_column: options.TimeColumn = None,

@@ -29,6 +29,12 @@ Traces = Annotated[
     list[str] | None,
     Option(metavar="FILE", help="Take the load from this trace. SERVICE=FILE picks the service."),
 ]
+NodeFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Placement: a table of nodes, or kubectl's list.")
+]
+PodFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Placement: a table of pods, or kubectl's list.")
+]
 Objective = Annotated[
     str | None,
     Option(help="The metric, or `return`, that tuning and the choice of checkpoint go by."),
@@ -50,6 +56,11 @@ def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
     """`flags` are a command's parameters, by name."""
     overrides = parse_assignments(flags["assignments"] or ())
     traces, reading = flags["trace"] or (), reading_options(flags)
+    for key in ("nodes", "pods"):
+        if flags[key]:
+            if (task := load_scenario(flags["scenario"]).task) != "place":
+                raise InputError(f"--{key}: is for placement scenarios, not {task} ones")
+            overrides[key] = {"file": str(flags[key])}
     scenario = load_scenario(flags["scenario"], overrides)
     if not (traces or reading):
         return scenario

@@ -68,6 +68,15 @@ def test_the_report_is_offline_and_names_stay_text(scaleenv, tmp_path):
     assert set(pd.read_csv(tmp_path / "out/steps.csv")["service"]) == {r"'=SUM(A1) $\frac$ <b>"}
 
 
+@pytest.mark.parametrize(("name", "charts"), [("gpu-sharing", 2), ("churn", 2), ("constrained", 1)])
+def test_a_placement_report(scaleenv, tmp_path, name, charts):
+    scaleenv(f"evaluate place/{name} --set sample_nodes=9 --agents fgd --steps-csv --out out")
+    page = (tmp_path / "out/report.html").read_text()
+    assert page.count("<img") == charts + 1
+    assert ("LP yardstick" in page) == (charts == 2)
+    assert pd.read_csv(tmp_path / "out/steps.csv")["node"].max() == 8
+
+
 def test_under_a_guard_the_best_baseline_is_also_shown_without_it(scaleenv, tmp_path):
     printed = scaleenv("evaluate autoscale/stabilized --set episode=1h --agents hpa,random --out o")
     assert "hpa (no guard)" in printed.out
@@ -88,6 +97,11 @@ def test_under_a_guard_the_best_baseline_is_also_shown_without_it(scaleenv, tmp_
         ("autoscale/diurnal --agents hpa,hpa", "named twice"),
         ("autoscale/diurnal --agents hpa,", "separated by commas"),
         ("autoscale/diurnal --agents .", "not a run folder"),
+        ("autoscale/diurnal --pods pods.csv", "is for placement scenarios"),
+        ("place/churn --trace load.csv", "has no request load"),
+        ("place/churn --nodes absent.csv", "absent.csv: cannot be read"),
+        ("place/churn --set arrivals.kind=replay", "needs a file of pods"),
+        ("place/churn --set pods.cpu_onyl=0.2", "did you mean 'cpu_only'"),
         ("autoscale/diurnal --episodes 0", "should be 1 to"),
         ("autoscale/diurnal --objective speed", "no such metric"),
     ],
