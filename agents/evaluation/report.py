@@ -5,6 +5,8 @@ from pathlib import Path
 
 import jinja2
 
+from scaleenv import Scenario, list_scenarios
+
 from ..files import make_folder, write_text
 from ..tasks import TASKS
 from ..terminal import print_table, say
@@ -45,6 +47,7 @@ def _page(comparison: Comparison, title: str, metrics: list[str]) -> str:
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return templates.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
         title=title,
+        subtitle=_subtitle(comparison.scenario, title),
         comparison=comparison,
         metrics=metrics,
         rows=summarise(comparison, metrics),
@@ -55,3 +58,12 @@ def _page(comparison: Comparison, title: str, metrics: list[str]) -> str:
         charts=charts_of(comparison),
         version=version("scaleenv"),
     )
+
+
+def _subtitle(scenario: Scenario, title: str) -> str:
+    """A built-in scenario's description is not true of the files that a user has put in."""
+    files = ", ".join(Path(file).name for file in scenario.files())
+    if not files:
+        return scenario.description
+    own = "" if title in list_scenarios() else scenario.description
+    return f"{own} (on {files})" if own else f"On {files}"

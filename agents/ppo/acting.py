@@ -14,7 +14,7 @@ from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.envs.batch import Batch
 
 from ..interface import Recipe, batch_of
-from ..tasks import TASKS
+from ..tasks import TASKS, sign
 from .algorithms import build_model, build_policy, is_own_code
 from .runs import START, WEIGHTS, Run, read_run
 from .setups import setup_of
@@ -85,6 +85,9 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
         note += f"the checkpoint at {run.best.steps:,} steps"
     if (folder / START / WEIGHTS).exists():
         note += f"; it started from searched weights, which are the agent {folder / START}"
+        start, way = read_run(folder / START).best, sign(run.objective)
+        if start and way * start.score < way * run.best.score:
+            note += f" and validated better ({start.score:.2f} against {run.best.score:.2f})"
     if run.scenario_identity != load_scenario(scenario, options).identity():
         note += "; trained on another scenario"
     if 0 < run.steps_done < run.settings.steps:

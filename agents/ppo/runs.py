@@ -16,6 +16,7 @@ from scaleenv.scenario.base import Section
 from scaleenv.scenario.validation import validate
 
 from ..files import make_folder, replacing, write_text
+from ..tasks import TASKS
 from .settings import Settings
 
 FORMAT_VERSION = 1
@@ -53,6 +54,10 @@ class Run(Section):
     versions: dict[str, str]
     validations: list[Validation] = Field(default_factory=list)
     best: Validation | None = None
+
+    @property
+    def objective(self) -> str:
+        return self.settings.objective or TASKS[self.task].headline
 
     @property
     def steps_done(self) -> int:

@@ -97,7 +97,7 @@ def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbos
         if not run.steps_done and setup.head_start(model.policy, world, settings, verbose):
             episodes = settings.validation_episodes
             played = play(policy_recipe(model.policy), scenario, "train", VALIDATION_SEED, episodes)
-            runs.save_start(folder, run, model, played.mean(settings.objective or task.headline))
+            runs.save_start(folder, run, model, played.mean(run.objective))
         with progress_bar(f"training {settings.algo}", settings.steps, verbose) as show:
             callback = _Checkpoints(folder, run, scenario, rivals, show)
             model.learn(settings.steps - run.steps_done, callback, reset_num_timesteps=False)
@@ -111,7 +111,7 @@ def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbos
     if verbose and (best := callback.run.best):
         say(
             f"{folder}: keeps the checkpoint at {best.steps:,} steps, whose validation "
-            f"{settings.objective or task.headline} is {best.score:.3f}"
+            f"{run.objective} is {best.score:.3f}"
         )
 
 
@@ -141,7 +141,7 @@ class _Checkpoints(TensorBoardCallback):
 
     def validate(self) -> Played:
         played, run = super().validate(), self.run
-        objective = run.settings.objective or TASKS[run.task].headline
+        objective = run.objective
         latest = Validation(steps=self.num_timesteps, score=played.mean(objective))
         best = min(filter(None, (latest, run.best)), key=lambda one: sign(objective) * one.score)
         self.run = run.model_copy(update={"validations": [*run.validations, latest], "best": best})
