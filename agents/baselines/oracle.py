@@ -46,33 +46,27 @@ class Oracle(Baseline):
 
     def _candidates(self, rows: list[int]) -> list[Ints]:
         batch, specs = self.batch, self.batch.services.specs
-        spread = specs["startup_spread"]
+        startups, spread = batch.services.actual["startup"], specs["startup_spread"]
         # Order pods so that all, or only the average one, will have started when they are needed.
-        leads = {
-            tuple(
-                math.ceil(seconds / batch.interval - 1e-6) for seconds in specs["startup"] * factor
-            )
-            for factor in (1 + spread, 1.0)
-        }
+        leads = np.ceil([startups * factor / batch.interval - 1e-6 for factor in (1.0, 1 + spread)])
         shares = _SHARES_OF_SLACK if len(specs) > 1 else (1.0,)
         return [
             self._plans(rows, lead, caution, share)
-            for lead in sorted(leads)
+            for lead in np.unique(leads.astype(int), axis=0)
             for caution in _CAUTIONS
             for share in shares
         ]
 
-    def _plans(self, rows: list[int], leads: tuple[int, ...], caution: float, share: float) -> Ints:
-        batch, scenario, specs = self.batch, self.batch.scenario, self.batch.services.specs
-        plans = self.plans.copy()
-        # [entry, service]: the calls to the service that one request at the entry causes.
-        visits = np.array([scenario.offered(entry) for entry in np.eye(len(specs)).tolist()])
-        limits, slack = _limits(batch), scenario.slack()
+    def _plans(self, rows: list[int], leads: Ints, caution: float, share: float) -> Ints:
+        batch, scenario, plans = self.batch, self.batch.scenario, self.plans.copy()
+        limits, visits = _limits(batch), scenario.visits()
         for row in rows:
+            specs = batch.services.actual[row]
+            slack = scenario.slack(specs["work"][0] / batch.services.specs["work"][0])
             outside = batch.rates[row, :, 1:].T
             offered = outside @ visits
             at_stake = (outside * specs["work"]) @ np.minimum(visits, 1)
-            for service, lead in enumerate(leads):
+            for service, lead in enumerate(leads[row].tolist()):
                 prices = Prices(
                     scenario.late_weight * caution, slack[service] * share, batch.interval, lead
                 )

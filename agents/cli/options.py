@@ -39,6 +39,9 @@ Objective = Annotated[
     str | None,
     Option(help="The metric, or `return`, that tuning and the choice of checkpoint go by."),
 ]
+AllowCode = Annotated[
+    bool, Option("--allow-code", help="Let run folders import the modules that they name.")
+]
 Column = Annotated[str | None, _reading("The column that holds the load.")]
 TimeColumn = Annotated[str | None, _reading("The column that holds the times.")]
 Values = Annotated[Literal["count", "rate", "events"] | None, _reading("What a row means.")]
@@ -58,10 +61,10 @@ def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
     traces, reading = flags["trace"] or (), reading_options(flags)
     for key in ("nodes", "pods"):
         if flags[key]:
-            if (task := load_scenario(flags["scenario"]).task) != "place":
+            if (task := load_scenario(flags["scenario"], allow_code=True).task) != "place":
                 raise InputError(f"--{key}: is for placement scenarios, not {task} ones")
             overrides[key] = {"file": str(flags[key])}
-    scenario = load_scenario(flags["scenario"], overrides)
+    scenario = load_scenario(flags["scenario"], overrides, allow_code=flags["allow_code"])
     if not (traces or reading):
         return scenario
     if not isinstance(scenario, AutoscaleScenario):
@@ -75,7 +78,7 @@ def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
     for service in files or own:
         keys = reading | ({"trace": files[service]} if files else {})
         overrides |= {f"services.{service}.load.{key}": value for key, value in keys.items()}
-    return load_scenario(flags["scenario"], overrides)
+    return load_scenario(flags["scenario"], overrides, allow_code=flags["allow_code"])
 
 
 def _assign(trace: str, scenario: AutoscaleScenario) -> tuple[int, str]:

@@ -80,7 +80,7 @@ def measure(
             _count_pods(reading, deployment, clock, interval)
 
             truth, usage = monitor.truth[env, service], services.usage[env, service]
-            _scrape(truth, services.specs[service], deployment, usage, interval)
+            _scrape(truth, services.actual[env, service], deployment, usage, interval)
             monitor.in_transit[env, service, newest] = truth
             sample = monitor.in_transit[env, service, newest]
             if monitor.noise > 0.0:

@@ -46,7 +46,7 @@ def start_missing(
     services: Services, cluster: Cluster, env: int, service: int, clock: Record, now: float
 ) -> None:
     """Bind pending pods while they fit. Nodes are taken in order: only the fit matters here."""
-    spec, deployment = services.specs[service], services.deployments[env, service]
+    spec, deployment = services.actual[env, service], services.deployments[env, service]
     key, step, node = clock.key, clock.step, 0
     usual, spread, probe = spec.startup / spec.probe, spec.startup_spread, spec.probe
     while deployment.bound < deployment.replicas:

@@ -78,7 +78,8 @@ USAGE = record(
 
 
 class Services(NamedTuple):
-    specs: Records  # [service]
+    specs: Records  # [service]: what the scenario says, which is all that agents are told
+    actual: Records  # [env, service]: the same, after the episode's mismatch
     calls: Records  # [call]
     deployments: Records  # [env, service]
     pods: Records  # [env, service, place in the stack]
@@ -119,6 +120,7 @@ def build_services(scenario: AutoscaleScenario, size: int) -> tuple[Services, Cl
     most_leaving = most * max(1, math.ceil(specs["drain"].max() / scenario.interval))
     tables = Services(
         specs=specs,
+        actual=np.tile(specs, (size, 1)),
         calls=np.array(calls, CALL),
         deployments=np.zeros(shape, DEPLOYMENT),
         pods=np.zeros((*shape, most), BINDING),

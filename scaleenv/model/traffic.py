@@ -49,9 +49,9 @@ def restart(
             deployment.ready, deployment.backlog = services.specs[service].max_replicas, 0.0
         _spread_load(services, env, rates[env, :, 0])
         for service in range(len(services.specs)):
-            spec, deployment = services.specs[service], services.deployments[env, service]
+            spec, deployment = services.actual[env, service], services.deployments[env, service]
             needed = math.ceil(deployment.arriving / spec.replica_rps / _INITIAL_UTILIZATION)
-            needed = min(max(needed, spec.min_replicas), spec.max_replicas)
+            needed = min(max(needed, spec.min_replicas, 1), spec.max_replicas)
             deployment.replicas = needed if spec.initial < 0 else spec.initial
             deployment.bound = deployment.draining = 0
             deployment.last_up = deployment.last_down = -math.inf
@@ -114,7 +114,7 @@ def _spread_load(services: Services, env: int, outside: Floats) -> float:
         services.deployments[env, service].arriving = outside[service]
     for i in range(len(services.specs)):
         service = services.specs[i].next_in_flow
-        spec, deployment = services.specs[service], services.deployments[env, service]
+        spec, deployment = services.actual[env, service], services.deployments[env, service]
         capacity, backlog = deployment.ready * spec.replica_rps, deployment.backlog
         growth = deployment.arriving - capacity
         if growth > 0.0 and backlog < spec.timeout * capacity - INSTANT:
@@ -136,7 +136,7 @@ def _call(services: Services, env: int, caller: Record, rps: float) -> None:
 @inline
 def _pass_on(services: Services, env: int, service: int, span: float) -> None:
     """Serve, queue or drop what arrives. Only what is served goes on to the callees."""
-    spec, deployment = services.specs[service], services.deployments[env, service]
+    spec, deployment = services.actual[env, service], services.deployments[env, service]
     usage, before = services.usage[env, service], deployment.backlog
     capacity, arrived = deployment.ready * spec.replica_rps, deployment.arriving * span
     served = min(before + arrived, capacity * span)
@@ -170,7 +170,7 @@ def own_wait(spec: Record, ready: int, rps: float, backlog: float) -> Wait:
 @inline
 def _add_up_waits(services: Services, env: int, service: int, weight: float) -> None:
     """A request waits here and at each call in turn, and fails if any of them is dropped."""
-    spec, deployment = services.specs[service], services.deployments[env, service]
+    spec, deployment = services.actual[env, service], services.deployments[env, service]
     for i in range(spec.first_call, spec.end_call):
         call = services.calls[i]
         callee = services.deployments[env, call.callee]

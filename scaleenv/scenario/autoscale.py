@@ -3,14 +3,17 @@
 import math
 from collections.abc import Callable, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field, model_validator
 
 from ..errors import suggest
+from ..plugins import Code
 from .base import Scenario, Section
 from .guards import Guard, NoGuard
-from .load import Load, PatternLoad, TraceLoad
+from .load import FunctionLoad, Load, PatternLoad, TraceLoad, spell_out_function
 from .nodes import NodeGroup, check_node_count
 from .pods import PodTemplate, check_interference
 from .units import HOUR, Bytes, Duration, Millis, Share, format_duration, format_millis
@@ -102,8 +105,41 @@ class Monitoring(Section):
 
 
 class Reward(Section):
-    kind: Literal["cost", "efficiency"] = "cost"
+    kind: Literal["cost", "efficiency", "custom"] = "cost"
+    function: Code | None = None
     churn: float = Field(0.0, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _custom_if_it_has_a_function(cls, keys: Any) -> Any:
+        keys = spell_out_function(keys)
+        return {"kind": "custom"} | keys if isinstance(keys, dict) and "function" in keys else keys
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.kind == "custom") != bool(self.function):
+            raise ValueError("`kind: custom` and `function` go together")
+        return self
+
+
+def _factor_range(value: Any) -> tuple[float, float]:
+    ends = value if isinstance(value, list | tuple) else (value, value)
+    if len(ends) != 2 or not all(isinstance(end, int | float) for end in ends):
+        raise ValueError(f"should be a factor or a range, such as 1.3 or [0.7, 1.3], not {value!r}")
+    if not 0.01 <= ends[0] <= ends[1] <= 100:
+        raise ValueError(f"factors should lie in 0.01 to 100, the lower one first, not {value!r}")
+    return ends[0], ends[1]
+
+
+FactorRange = Annotated[tuple[float, float], BeforeValidator(_factor_range)]
+
+
+class Mismatch(Section):
+    """Factors between what the scenario says and what happens, drawn for each episode."""
+
+    startup: FactorRange = (1.0, 1.0)
+    cpu_per_request: FactorRange = (1.0, 1.0)
+    load: FactorRange = (1.0, 1.0)
 
 
 class AutoscaleScenario(Scenario):
@@ -115,6 +151,7 @@ class AutoscaleScenario(Scenario):
     late_weight: float = Field(10.0, ge=0)
     reward: Reward = Reward()
     metrics: Monitoring = Monitoring()
+    mismatch: Mismatch | None = None
     nodes: tuple[NodeGroup, ...] | None = Field(None, min_length=1)
     services: tuple[Service, ...] = Field((Service(name="web"),), min_length=1, max_length=1000)
 
@@ -125,6 +162,10 @@ class AutoscaleScenario(Scenario):
     def files(self) -> list[str]:
         loads = [service.load for service in self.services]
         return [load.trace for load in loads if isinstance(load, TraceLoad)]
+
+    def code(self) -> list[str]:
+        own = [load.function for load in self.loads() if isinstance(load, FunctionLoad)]
+        return [*own, self.reward.function] if self.reward.function else own
 
     def loads(self) -> list[Load]:
         """Each service's traffic from outside. By default: none if it is called, else diurnal."""
@@ -157,9 +198,14 @@ class AutoscaleScenario(Scenario):
                 rates[name] += count * rates[caller.name]
         return list(rates.values())
 
-    def slack(self) -> list[float]:
+    def visits(self) -> NDArray[np.float64]:
+        """[entry, service]: the calls to a service that one request at an entry comes to."""
+        entries: Any = np.eye(len(self.services))
+        return np.array(self.offered(entries)).T
+
+    def slack(self, slowdown: float = 1.0) -> list[float]:
         """For each service, the least time that its own SLO or a caller's leaves for waiting."""
-        fastest = self.with_callees(lambda service: service.service_time)
+        fastest = self.with_callees(lambda service: service.service_time * slowdown)
         slack = {s.name: s.slo - least for s, least in zip(self.services, fastest, strict=True)}
         for caller in reversed(self.callees_first()):
             for name in caller.calls:

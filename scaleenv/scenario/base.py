@@ -44,6 +44,10 @@ class Scenario(Section):
         """The data files that the scenario reads."""
         return []
 
+    def code(self) -> list[str]:
+        """The users' functions that the scenario names."""
+        return []
+
     def file_hashes(self) -> dict[str, str]:
         """The SHA-256 of each data file."""
         hashes = {}

@@ -1,9 +1,10 @@
-"""Where a service's requests come from: a generated pattern or a recorded trace."""
+"""Where a service's requests come from: a pattern, a recorded trace or a user's function."""
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from ..plugins import Code
 from .base import Section
 from .units import DAY, HOUR, MINUTE, Duration
 
@@ -48,6 +49,8 @@ class PatternLoad(Section):
     burst_height: float = Field(1.0, ge=0, le=1000)
     burst_rise: Duration = Field(MINUTE, gt=0, le=DAY)
     burst_fall: Duration = Field(10 * MINUTE, gt=0, le=DAY)
+    idle_share: float = Field(0.0, ge=0, le=0.999)
+    idle_time: Duration = Field(20 * MINUTE, ge=1)
 
     @model_validator(mode="before")
     @classmethod
@@ -71,12 +74,28 @@ class TraceLoad(Section):
     gaps: Literal["hold", "zero"] = "hold"
 
 
+class FunctionLoad(Section):
+    """`function(times, rng)` gives the requests a second at each of an episode's times."""
+
+    function: Code
+    mean_rps: float | None = Field(None, gt=0, le=1e9)
+
+
+def spell_out_function(section: Any) -> Any:
+    """A function, or its name, is short for a section that holds nothing else."""
+    is_code = callable(section) or (isinstance(section, str) and ":" in section)
+    return {"function": section} if is_code else section
+
+
 def _variant(load: Any) -> str:
-    has_trace = "trace" in load if isinstance(load, dict) else isinstance(load, TraceLoad)
-    return "<trace>" if has_trace else "<pattern>"
+    keys = load if isinstance(load, dict) else getattr(type(load), "model_fields", ())
+    return next((f"<{key}>" for key in ("trace", "function") if key in keys), "<pattern>")
 
 
 Load = Annotated[
-    Annotated[PatternLoad, Tag("<pattern>")] | Annotated[TraceLoad, Tag("<trace>")],
+    Annotated[PatternLoad, Tag("<pattern>")]
+    | Annotated[TraceLoad, Tag("<trace>")]
+    | Annotated[FunctionLoad, Tag("<function>")],
     Discriminator(_variant),
+    BeforeValidator(spell_out_function),
 ]

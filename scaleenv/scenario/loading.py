@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, suggest
+from ..plugins import reference_of
 from .autoscale import AutoscaleScenario
 from .base import Scenario
 from .documents import Document, read_document
@@ -18,6 +19,7 @@ ScenarioSource = str | Path | Scenario
 CONFIGS = Path(str(files("scaleenv_configs")))
 _TASKS: dict[str, type[Scenario]] = {"autoscale": AutoscaleScenario, "place": PlaceScenario}
 _FILE_KEYS = (("load", "trace"), ("nodes", "file"), ("pods", "file"))  # each under its parent
+RUN_RECORD = "run.json"  # what makes a folder a run
 
 
 def list_scenarios() -> list[str]:
@@ -26,8 +28,13 @@ def list_scenarios() -> list[str]:
     return [f"{path.parent.name}/{path.stem}" for path in paths]
 
 
-def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """A built-in scenario's name, a YAML file or a `Scenario`, with dotted keys overridden."""
+def load_scenario(
+    source: ScenarioSource, overrides: Mapping[str, Any] | None = None, *, allow_code: bool = False
+) -> Scenario:
+    """A built-in scenario's name, a YAML file or a `Scenario`, with dotted keys overridden.
+
+    A file in a run folder may be anyone's, so it names no function unless `allow_code`.
+    """
     if isinstance(source, Scenario) and not overrides:
         return source
     document = _document(source)
@@ -46,7 +53,26 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
             return f"{document.source}, as overridden"
         return document.place(keys)
 
-    return validate(_TASKS[task], content, place)
+    scenario = validate(_TASKS[task], content, place)
+    if not (allow_code or isinstance(source, Scenario)):
+        _refuse_code_of_a_run(Path(source), scenario, overrides)
+    return scenario
+
+
+def _refuse_code_of_a_run(path: Path, scenario: Scenario, overrides: Mapping[str, Any]) -> None:
+    if path.is_file() and any(p.with_name(RUN_RECORD).exists() for p in (path, path.resolve())):
+        for reference in set(scenario.code()) - _functions_in(overrides):
+            raise InputError(
+                f"{path}: is part of a run, and needs the code of {reference}; "
+                "if you trust it, pass --allow-code (load_scenario's allow_code=True)"
+            )
+
+
+def _functions_in(given: Any) -> set[str]:
+    if isinstance(given, Mapping | list | tuple):
+        items = given.values() if isinstance(given, Mapping) else given
+        return {name for item in items for name in _functions_in(item)}
+    return {reference_of(given) if callable(given) else str(given)}
 
 
 def _document(source: ScenarioSource) -> Document:

@@ -9,7 +9,7 @@ from ..errors import InputError, suggest
 from .documents import parse_document
 
 # These keys choose what their section is, so the old variant's other keys make no sense after.
-_VARIANT_KEYS = ("kind", "pattern", "trace")
+_VARIANT_KEYS = ("kind", "pattern", "trace", "function")
 _KEPT_BETWEEN_VARIANTS = ("mean_rps", "churn")
 
 
@@ -68,11 +68,11 @@ def _unshared(value: Any) -> Any:
         return {key: _unshared(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_unshared(item) for item in value]
-    return deepcopy(value)
+    return value if callable(value) else deepcopy(value)
 
 
 def _changes_variant(section: dict[str, Any], key: str, value: Any) -> bool:
-    if key == "trace":
+    if key in ("trace", "function"):
         return key not in section
     return key in _VARIANT_KEYS and section.get(key) != value
 

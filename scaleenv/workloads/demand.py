@@ -8,8 +8,9 @@ import numpy as np
 
 from ..errors import InputWarning
 from ..jit import Floats
-from ..scenario.load import Load, PatternLoad, TraceLoad
+from ..scenario.load import FunctionLoad, Load, PatternLoad, TraceLoad
 from ..scenario.units import DAY, format_duration
+from .custom import CustomLoad
 from .patterns import generate
 from .streams import Episode, Split
 
@@ -22,9 +23,9 @@ class Demand:
 
     def __init__(self, loads: Sequence[Load], split: Split, interval: float, steps: int) -> None:
         self.interval, self.steps = interval, steps
-        self.sources = [_source(load, split, interval) for load in loads]
-        self.replays = [source for source in self.sources if not isinstance(source, PatternLoad)]
-        self.notes = [note for replay in self.replays for note in replay.notes]
+        self.sources = [_source(load, split, interval, steps) for load in loads]
+        self.replays = [s for s in self.sources if not isinstance(s, PatternLoad | CustomLoad)]
+        self.notes = [note for source in self.sources for note in getattr(source, "notes", ())]
         if self.replays:
             shortest = min(self.replays, key=lambda replay: replay.span)
             self.span = shortest.span
@@ -60,12 +61,18 @@ class Demand:
             rng = episode.rng(f"load {service}")
             if isinstance(source, PatternLoad):
                 rates[service] = generate(source, times, self.interval, rng)
+            elif isinstance(source, CustomLoad):
+                rates[service] = source.rates(times, rng)
             else:
                 rates[service] = source.rates(offset or 0.0, self.steps + 1, rng)
         return lead_in + self.interval
 
 
-def _source(load: Load, split: Split, interval: float) -> "PatternLoad | Replay":
+def _source(
+    load: Load, split: Split, interval: float, steps: int
+) -> "PatternLoad | CustomLoad | Replay":
+    if isinstance(load, FunctionLoad):
+        return CustomLoad(load, interval, steps)
     if isinstance(load, TraceLoad):
         from .replay import Replay  # brings in pandas, which generated load can do without
 

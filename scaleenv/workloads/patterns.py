@@ -21,7 +21,8 @@ def generate(load: PatternLoad, times: Floats, step: float, rng: np.random.Gener
     drift = (load.drift, math.exp(-step / load.drift_time))
     noise = (load.noise, math.exp(-step / NOISE_TIME))
     _fill(rate, times - load.peak_time, math.log(load.daily_swing) / 2, drift, noise, shocks)
-    return rate * load.mean_rps * (_bursts(load, times, rng) if load.bursts_per_day else 1.0)
+    rate = rate * load.mean_rps * (_bursts(load, times, rng) if load.bursts_per_day else 1.0)
+    return rate * _spells(load, times, step, rng) if load.idle_share else rate
 
 
 @kernel
@@ -42,6 +43,14 @@ def _fill(
         wave = swing * math.cos(since_peak[i] * (2.0 * math.pi / DAY))
         wander = drift[0] * (slow - drift[0] / 2.0) + noise[0] * (fast - noise[0] / 2.0)
         rate[i] = math.exp(wave + wander) / wave_mean
+
+
+def _spells(load: PatternLoad, times: Floats, step: float, rng: np.random.Generator) -> Floats:
+    """A factor of mean 1, which is 0 in idle spells. Idle and busy spells last exponential times."""
+    # Redrawn at random moments, the state leaves idleness at the rate 1 / idle_time.
+    redrawn = rng.random(len(times)) < -math.expm1(-step / load.idle_time / (1 - load.idle_share))
+    busy = rng.random(len(times) + 1) >= load.idle_share
+    return busy[redrawn.cumsum()] / (1 - load.idle_share)
 
 
 def _bursts(load: PatternLoad, times: Floats, rng: np.random.Generator) -> Floats:

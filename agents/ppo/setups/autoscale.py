@@ -64,6 +64,8 @@ def credits(batch: AutoscaleBatch) -> Floats:
     A quiet hour then counts as much as a busy one, as it does in a mean of episodes' cost_index.
     """
     scenario, specs, usage = batch.scenario, batch.services.specs, batch.services.usage
+    if batch.custom_reward and batch.custom_reward.by_service is not None:
+        return batch.custom_reward.by_service + batch.terms[:, -1:] / len(specs)
     if scenario.reward.kind != "cost":
         return np.repeat(batch.rewards[:, None], len(specs), axis=1)
     delay = usage["own_wait_square"] + 1e-12

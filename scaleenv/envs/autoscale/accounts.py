@@ -14,9 +14,11 @@ from ...scenario.units import HOUR
 TERMS = {
     "cost": ("reward_work", "reward_replicas", "reward_late", "reward_churn"),
     "efficiency": ("reward_efficiency", "reward_churn"),
+    "custom": ("reward_custom", "reward_churn"),
 }
+_COST, _EFFICIENCY, _CUSTOM = range(3)
 
-PRICES = record(late_weight=np.float64, churn=np.float64, unit=np.float64, efficiency=np.bool_)
+PRICES = record(late_weight=np.float64, churn=np.float64, unit=np.float64, kind=np.int64)
 
 # The first three are core-seconds: of replicas, of all requests, and of late or dropped ones.
 TOTALS = record(
@@ -59,7 +61,7 @@ def build_accounts(
 ) -> Accounts:
     """Rewards are in units of `usual_work`, the core-seconds of an average step's requests."""
     reward = scenario.reward
-    prices = (scenario.late_weight, reward.churn, usual_work, reward.kind == "efficiency")
+    prices = (scenario.late_weight, reward.churn, usual_work, list(TERMS).index(reward.kind))
     log = np.zeros((size, steps, len(scenario.services)), LOG)
     return Accounts(np.array([prices], PRICES), np.zeros(size, TOTALS), log)
 
@@ -67,8 +69,7 @@ def build_accounts(
 @inline
 def settle(
     accounts: Accounts,
-    specs: Records,
-    usage: Records,
+    services: Services,
     monitor: Monitor,
     outcomes: Records,
     interval: float,
@@ -78,7 +79,7 @@ def settle(
     rewards: Floats,
 ) -> None:
     """Price the step that was just served, and stop the rows whose time is up."""
-    prices = accounts.prices[0]
+    prices, usage = accounts.prices[0], services.usage
     for env in range(len(running)):
         if not running[env]:
             continue
@@ -86,8 +87,8 @@ def settle(
         if step == 0:
             continue  # the lead-in is free
         held = work = missed = 0.0
-        for service in range(len(specs)):
-            spec, used = specs[service], usage[env, service]
+        for service in range(len(services.specs)):
+            spec, used = services.actual[env, service], usage[env, service]
             held += used.pod_seconds * spec.cpu
             work += used.outside * spec.work
             missed += used.outside * spec.work * (used.late + used.dropped)
@@ -106,7 +107,9 @@ def settle(
         totals.events += outcomes[env].events
         totals.masked += outcomes[env].masked
 
-        if prices.efficiency:
+        if prices.kind == _CUSTOM:
+            terms[env, 0] = 0.0  # Python adds it
+        elif prices.kind == _EFFICIENCY:
             terms[env, 0] = efficiency
         else:
             terms[env, 0] = work / prices.unit
@@ -153,7 +156,7 @@ def episode_metrics(
     prices = accounts.prices[0]
     p95 = 0.0
     for service in np.flatnonzero(outside):
-        spec, ladder = services.specs[service], services.longer[row, service]
+        spec, ladder = services.actual[row, service], services.longer[row, service]
         wait = ladder_quantile(ladder, spec["timeout"], 0.05 * outside[service])
         p95 = max(p95, spec["fastest"] + wait)
     return {

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from ...control.guards import build_guard
 from ...errors import InputError
 from ...jit import Bools, Floats, Records
+from ...model.mismatch import actual_specs, draw_factors
 from ...model.monitoring import build_monitor
 from ...model.replicas import scale
 from ...model.services import CLOCK, build_services
@@ -19,6 +20,7 @@ from ..batch import Batch
 from . import drawing
 from .accounts import TERMS, build_accounts, episode_metrics
 from .actions import MODES, OUTCOME, action_space, decide, fill_masks
+from .custom_reward import CustomReward
 from .observation import FEATURES, VERSION, build_trends
 from .step import serve_and_report
 
@@ -53,6 +55,7 @@ class AutoscaleBatch(Batch):
         logged_steps = self.steps if record else 0
         self.accounts = build_accounts(scenario, usual_cores * self.interval, size, logged_steps)
         self.term_names = TERMS[scenario.reward.kind]
+        self.custom_reward = scenario.reward.function and CustomReward(scenario.reward.function)
         self.terms = np.zeros((size, len(self.term_names)))
         self.observations = np.zeros((size, len(specs) * len(FEATURES)), np.float32)
         self.observation_space = spaces.Box(-1.0, 1.0, self.observations.shape[1:], np.float32)
@@ -67,6 +70,10 @@ class AutoscaleBatch(Batch):
         for row in np.flatnonzero(mask):
             episode = self.episodes[row]
             self.clocks[row] = (0, episode.key("pods"), self.demand.draw(episode, self.rates[row]))
+            if self.scenario.mismatch:
+                factors = draw_factors(self.scenario.mismatch, episode)
+                self.services.actual[row] = actual_specs(self.services.specs, factors)
+                self.rates[row] *= factors.load
         self.accounts.totals[mask] = 0
         restart(self.services, self.cluster, self.clocks, self.rates, mask)
         self._serve(mask)
@@ -74,7 +81,12 @@ class AutoscaleBatch(Batch):
     def _advance(self, actions: Any) -> None:
         self._decide(actions)
         scale(self.services, self.cluster, self.clocks, self.interval, self.targets, self.running)
+        if not self.custom_reward:
+            return self._serve(self.running)
+        stepped, before = self.running.copy(), self.readings["replicas"].copy()
         self._serve(self.running)
+        self.terms[stepped, 0] = self.custom_reward(self.services, self.monitor, before)[stepped]
+        self.rewards[stepped] = self.terms[stepped].sum(axis=1)
 
     def _decide(self, actions: Any) -> None:
         self._take(actions, self.actions)

@@ -29,6 +29,4 @@ def serve_and_report(
     serve(services, clocks, interval, rates, mask)
     measure(monitor, services, clocks, interval, mask)
     observe(specs, monitor.readings, guard, trends, interval, mask, observations)
-    settle(
-        accounts, specs, services.usage, monitor, outcomes, interval, steps, mask, terms, rewards
-    )
+    settle(accounts, services, monitor, outcomes, interval, steps, mask, terms, rewards)

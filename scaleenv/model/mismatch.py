@@ -1,0 +1,29 @@
+"""A world that differs from its description: the physics use these figures, and no agent does."""
+
+from typing import NamedTuple
+
+from ..jit import Records
+from ..scenario.autoscale import Mismatch
+from ..workloads.streams import Episode
+
+
+class Factors(NamedTuple):
+    startup: float = 1.0
+    cpu_per_request: float = 1.0
+    load: float = 1.0
+
+
+def draw_factors(mismatch: Mismatch | None, episode: Episode) -> Factors:
+    if mismatch is None:
+        return Factors()
+    rng = episode.rng("mismatch")
+    return Factors(*(rng.uniform(*getattr(mismatch, name)) for name in Factors._fields))
+
+
+def actual_specs(specs: Records, factors: Factors) -> Records:
+    actual = specs.copy()
+    actual["startup"] *= factors.startup
+    actual["replica_rps"] /= factors.cpu_per_request
+    for name in ("cpu_per_request", "fastest", "work"):
+        actual[name] *= factors.cpu_per_request
+    return actual
