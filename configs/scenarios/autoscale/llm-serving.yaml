@@ -1,0 +1,32 @@
+# A replica holds eight cores for each GPU, so cost_index is also a ratio of GPU-seconds.
+# `workers` is the batch that a replica decodes at once, and its CPU stands for how full that is.
+task: autoscale
+description: Two language models on shared GPUs, with long requests and minutes to start
+interval: 30s
+episode: 6h
+late_weight: 10
+nodes:
+  - {count: 12, cpu: "64", memory: 512Gi}
+services:
+  - name: chat # a request takes 16 s
+    cpu: "16"
+    memory: 128Gi
+    workers: 32
+    cpu_per_request: 8s
+    slo: 20s
+    timeout: 60s
+    startup: 5m
+    drain: 60s
+    replicas: {min: 1, max: 48}
+    load: {pattern: diurnal, mean_rps: 14}
+  - name: code # a request takes 4 s
+    cpu: "8"
+    memory: 64Gi
+    workers: 16
+    cpu_per_request: 2s
+    slo: 6s
+    timeout: 20s
+    startup: 3m
+    drain: 30s
+    replicas: {min: 1, max: 48}
+    load: {pattern: bursty, mean_rps: 20}
