@@ -56,7 +56,8 @@ def resolve(
 
         options = tune(name, baseline, options, scenario, objective, verbose)
         note = "tuned on the training split: " + ", ".join(f"{k}={v}" for k, v in options.items())
-        return replace(baseline_recipe(name, baseline, options, scenario), note=note)
+        recipe = baseline_recipe(name, baseline, options, scenario)
+        return replace(recipe, note="; ".join(filter(None, (note, recipe.note))))
     if Path(name).exists():
         from .ppo.acting import run_recipe
 
@@ -77,10 +78,15 @@ def baseline_names(task: str) -> list[str]:
 
 
 def _parse_options(name: str, parts: list[str]) -> dict[str, str]:
+    options: dict[str, str] = {}
     for part in parts:
-        if "=" not in part:
+        if "=" in part:
+            key, options[key] = part.split("=", 1)
+        elif options and key.endswith("forecaster"):  # its value is module:function
+            options[key] += f":{part}"
+        else:
             raise InputError(f"agent {name}: expected KEY=VALUE after the colon, not {part!r}")
-    return dict(part.split("=", 1) for part in parts)
+    return options
 
 
 def _from_factory(name: str, scenario: Scenario) -> Recipe:

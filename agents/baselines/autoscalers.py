@@ -29,13 +29,19 @@ class Autoscaler(Baseline):
 
     def __init__(self, batch: AutoscaleBatch, options: Any) -> None:
         super().__init__(batch, options)
-        self.controller = self.controller_type(
-            options, batch.services.specs, batch.interval, batch.size
-        )
+        self.controller = self.build_controller()
+
+    def build_controller(self) -> Any:
+        batch = self.batch
+        return self.controller_type(self.options, batch.services.specs, batch.interval, batch.size)
+
+    @staticmethod
+    def parts(scenario: AutoscaleScenario) -> list[str]:
+        return [service.name for service in scenario.services]
 
     @classmethod
     def parse(cls, name: str, options: Mapping[str, Any], scenario: AutoscaleScenario) -> Any:
-        owned: dict[str, dict[str, Any]] = {service.name: {} for service in scenario.services}
+        owned: dict[str, dict[str, Any]] = {service: {} for service in cls.parts(scenario)}
         common: dict[str, Any] = {}
         for dotted, value in options.items():
             service, _, key = dotted.rpartition(".")
@@ -66,6 +72,13 @@ def suggest_replicas(trial: "Trial", name: str, scenario: AutoscaleScenario) -> 
     return trial.suggest_int(name, 1, most, log=True)
 
 
+def suggest_fewest(trial: "Trial", scenario: AutoscaleScenario) -> int:
+    """A minimum count, from the lowest that a service allows."""
+    lowest = min(service.replicas.min for service in scenario.services)
+    most = max(service.replicas.max for service in scenario.services)
+    return lowest - 1 + trial.suggest_int("min", 1, most - lowest + 1, log=True)
+
+
 class HpaAgent(Autoscaler):
     """Kubernetes' Horizontal Pod Autoscaler, syncing once a step."""
 
@@ -89,7 +102,7 @@ class HpaAgent(Autoscaler):
 class ReactiveAgent(Autoscaler):
     """The MAPE-K analyser's ratio rule, with its cooldown."""
 
-    options_type, controller_type = AnalyserOptions, Analyser
+    options_type, controller_type, search_share = AnalyserOptions, Analyser, 0.4
 
     @staticmethod
     def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
@@ -119,7 +132,7 @@ class _Static:
 class StaticAgent(Autoscaler):
     """A fixed count: `replicas`, or else the one that the episode began with."""
 
-    options_type, controller_type = StaticOptions, _Static
+    options_type, controller_type, search_share = StaticOptions, _Static, 0.3
 
     @staticmethod
     def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:

@@ -20,6 +20,7 @@ class Baseline(ABC):
     role: ClassVar[Literal["baseline", "bound"]] = "baseline"
     env_options: ClassVar[Mapping[str, Any]] = {}
     options_type: ClassVar[type[Section]] = Section
+    search_share: ClassVar[float] = 1.0  # of tuning's trials; fewer options need fewer
 
     def __init__(self, batch: Batch, options: Any) -> None:
         self.batch: Any = batch
@@ -37,6 +38,21 @@ class Baseline(ABC):
     def suggest(trial: "Trial", scenario: Any) -> dict[str, Any]:
         """Options to try, from the ranges that `-tuned` searches."""
         return {}
+
+    @staticmethod
+    def parts(scenario: Any) -> list[str]:
+        """What may have options of its own, as in `part.option`."""
+        return []
+
+    @staticmethod
+    def fingerprints(options: Any) -> list[str]:
+        """Hashes of the code or weights that parsed options name, for the tuning cache."""
+        return []
+
+    @staticmethod
+    def note(options: Any) -> str:
+        """What a report should say of the agent with these parsed options."""
+        return ""
 
     @abstractmethod
     def decide(self) -> Any:

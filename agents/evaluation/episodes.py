@@ -47,7 +47,11 @@ def baseline_recipe(
 ) -> Recipe:
     parsed = kind.parse(name, options, scenario)
     return Recipe(
-        lambda env: kind(batch_of(env), parsed), kind.role, kind.env_options, options=options
+        lambda env: kind(batch_of(env), parsed),
+        kind.role,
+        kind.env_options,
+        options=options,
+        note=kind.note(parsed),
     )
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import math
 import os
 import warnings
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from typing import Any
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.caches import cache_folder
 from scaleenv.jit import SOURCES_HASH
+from scaleenv.plugins import fingerprint
 
 from ..baselines.base import Baseline
 from ..files import make_folder, write_text
@@ -34,7 +36,7 @@ def tune(
     """The best options found. Those in `fixed` stay as they are."""
     if kind.suggest is Baseline.suggest:
         raise InputError(f"agent {name}: it has no options to tune")
-    kind.parse(name, fixed, scenario)
+    parsed = kind.parse(name, fixed, scenario)
     objective = objective or TASKS[scenario.task].headline
     scenario = TASKS[scenario.task].for_tuning(load_scenario(scenario, kind.env_options))
     ranges = inspect.getsource(inspect.getmodule(kind) or kind)
@@ -47,8 +49,10 @@ def tune(
         EPISODES,
         ranges,
         SOURCES_HASH,
+        *map(fingerprint, scenario.code()),
+        *kind.fingerprints(parsed),
     ]
-    folder = Path(os.environ.get("SCALEENV_TUNING_CACHE") or cache_folder() / "tuning")
+    folder = tuning_folder()
     path = folder / f"{hashlib.sha256(json.dumps(question).encode()).hexdigest()[:32]}.json"
     try:
         return dict(json.loads(path.read_text()))
@@ -57,6 +61,10 @@ def tune(
     make_folder(folder)
     write_text(path, json.dumps(best))
     return best
+
+
+def tuning_folder() -> Path:
+    return Path(os.environ.get("SCALEENV_TUNING_CACHE") or cache_folder() / "tuning")
 
 
 def _search(
@@ -69,10 +77,13 @@ def _search(
 ) -> dict[str, Any]:
     import optuna
 
+    from .refining import refine
+
     tried: dict[str, float] = {}
 
     def loss(options: Mapping[str, Any]) -> float:
-        key = json.dumps({**options, **fixed})
+        free = {key: value for key, value in options.items() if key.split(".")[-1] not in fixed}
+        key = json.dumps({**free, **fixed})
         if key not in tried:
             recipe = baseline_recipe(name, kind, json.loads(key), scenario)
             tried[key] = sign(objective) * play(
@@ -81,15 +92,24 @@ def _search(
         return tried[key]
 
     loss({})  # tuning never does worse than the defaults
+    parts = kind.parts(scenario)
+    refined = len(parts) > 1
+    # Options that the parts share are then only a place to start from.
+    trials = math.ceil(TRIALS * kind.search_share * (0.5 if refined else 1))
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         sampler = optuna.samplers.TPESampler(
-            seed=0, n_startup_trials=TRIALS // 5, multivariate=True, group=True
+            seed=0, n_startup_trials=trials // 5, multivariate=True, group=True
         )
     study = optuna.create_study(sampler=sampler)
-    with progress_bar(f"tuning {name}", TRIALS, verbose) as show:
-        for done in range(1, TRIALS + 1):
+    with progress_bar(f"tuning {name}", trials, verbose) as show:
+        for done in range(1, trials + 1):
             trial = study.ask()
             study.tell(trial, loss(kind.suggest(trial, scenario)))
             show(done)
+    if refined:
+        with progress_bar(f"tuning {name} for each service", 100, verbose) as show:
+            for share in refine(study, parts, lambda trial: kind.suggest(trial, scenario), loss):
+                show(round(100 * share))
+            show(100)
     return dict(json.loads(min(tried, key=tried.__getitem__)))

@@ -13,6 +13,9 @@ from stable_baselines3.common.policies import BasePolicy
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.envs.batch import Batch
 
+from ..baselines.lstm import folders as lstm
+from ..baselines.proactive import ProactiveAgent
+from ..evaluation.episodes import baseline_recipe
 from ..interface import Recipe, batch_of
 from ..tasks import TASKS, sign
 from .algorithms import build_model, build_policy, is_own_code
@@ -70,6 +73,8 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
         )
     if run.best is None:
         raise InputError(f"{folder}: has no checkpoint yet; train it on with --resume")
+    if run.settings.algo == lstm.ALGO:
+        return baseline_recipe(str(folder), ProactiveAgent, {"model": str(folder)}, scenario)
     options = {
         key: run.env_options[key] for key in TASKS[run.task].agent_keys if key in run.env_options
     }

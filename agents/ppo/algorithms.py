@@ -1,6 +1,8 @@
 """The algorithms that `--algo` names, and how settings become a model or a bare policy."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import sb3_contrib
@@ -9,6 +11,7 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import LinearSchedule, set_random_seed
+from torch.distributions import Distribution
 
 from scaleenv import InputError
 from scaleenv.envs.batch import Batch
@@ -112,3 +115,16 @@ def _number_if_so(value: Any) -> Any:
         return float(value) if isinstance(value, str) else value
     except ValueError:
         return value
+
+
+@contextmanager
+def lean_torch() -> Iterator[None]:
+    """One thread, so that sums do not depend on the core count, and no argument checks."""
+    threads, checking = torch.get_num_threads(), Distribution._validate_args
+    torch.set_num_threads(1)
+    Distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        Distribution.set_default_validate_args(checking)

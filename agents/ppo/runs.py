@@ -13,6 +13,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from scaleenv import InputError, Scenario
 from scaleenv.scenario.base import Section
+from scaleenv.scenario.loading import RUN_RECORD
 from scaleenv.scenario.validation import validate
 
 from ..files import make_folder, replacing, write_text
@@ -20,7 +21,7 @@ from ..tasks import TASKS
 from .settings import Settings
 
 FORMAT_VERSION = 1
-RECORD, SCENARIO, TENSORBOARD = "run.json", "scenario.yaml", "tensorboard"
+RECORD, SCENARIO, TENSORBOARD = RUN_RECORD, "scenario.yaml", "tensorboard"
 MODEL, WEIGHTS, CHECKPOINT = "model.zip", "weights.safetensors", "checkpoint.zip"
 START = "start"  # a run inside the run: the searched weights that it began with
 _LIBRARIES = (
@@ -64,8 +65,20 @@ class Run(Section):
         return self.validations[-1].steps if self.validations else 0
 
 
-def library_versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+def describe_run(
+    scenario: Scenario, settings: Settings, network: Any, observation_version: int
+) -> Run:
+    libraries = {name: version(name) for name in _LIBRARIES}
+    return Run(
+        task=scenario.task,
+        env_options={key: getattr(scenario, key) for key in TASKS[scenario.task].agent_keys},
+        observation_version=observation_version,
+        architecture=" ".join(str(network).split()),
+        settings=settings,
+        scenario_identity=scenario.identity(),
+        data_sha256=scenario.file_hashes(),
+        versions={"python": platform.python_version()} | libraries,
+    )
 
 
 def read_run(folder: Path) -> Run:

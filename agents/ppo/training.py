@@ -1,18 +1,18 @@
 """Training a policy into a run folder."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
-from torch.distributions import Distribution
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.scenario import ScenarioSource
 
+from ..baselines.lstm import folders as lstm
+from ..baselines.lstm.training import train_lstm
 from ..evaluation.episodes import TRAINING_SEED, VALIDATION_SEED, Played, check_objective, play
 from ..interface import Recipe, batch_of
 from ..recipes import resolve
@@ -20,7 +20,7 @@ from ..tasks import TASKS, sign
 from ..terminal import progress_bar, say
 from . import runs
 from .acting import policy_recipe
-from .algorithms import CONTINUOUS, build_model, is_own_code
+from .algorithms import CONTINUOUS, build_model, is_own_code, lean_torch
 from .runs import Run, Validation
 from .settings import Settings, load_settings
 from .setups import setup_of
@@ -60,6 +60,9 @@ def train(
             f"{folder}: was begun on another scenario or other data; "
             f"give the same again, or {folder / runs.SCENARIO}"
         )
+    if settings.algo == lstm.ALGO:
+        train_lstm(world, folder, settings, verbose)
+        return folder
 
     env = setup_of(world.task).training_env(world, settings)
     batch = batch_of(env)
@@ -67,13 +70,13 @@ def train(
     check_objective(settings.objective, batch)
     for note in batch.notes if verbose else ():
         say(note)
-    with _lean_torch():
+    with lean_torch():
         model = build_model(settings, env, _checked_device(device))
         if earlier:
             run = earlier.model_copy(update={"settings": settings})
             _restore(model, folder, run)
         else:
-            run = _describe(world, settings, model)
+            run = runs.describe_run(world, settings, model.policy, batch.observation_version)
             runs.create_run(folder, run, world)
         if run.steps_done < settings.steps:
             _learn(model, world, folder, run, verbose)
@@ -170,19 +173,6 @@ class _Checkpoints(TensorBoardCallback):
         return {**super().hyperparameters(), **texts}
 
 
-def _describe(scenario: Scenario, settings: Settings, model: BaseAlgorithm) -> Run:
-    return Run(
-        task=scenario.task,
-        env_options={key: getattr(scenario, key) for key in TASKS[scenario.task].agent_keys},
-        observation_version=batch_of(model.get_env()).observation_version,
-        architecture=" ".join(str(model.policy).split()),
-        settings=settings,
-        scenario_identity=scenario.identity(),
-        data_sha256=scenario.file_hashes(),
-        versions=runs.library_versions(),
-    )
-
-
 def _resumed_settings(
     folder: Path, earlier: Run, config: str | Path | None, flags: Mapping[str, Any]
 ) -> Settings:
@@ -218,16 +208,3 @@ def _checked_device(device: str) -> str:
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"device {device}: {str(error).splitlines()[0]}") from None
     return device
-
-
-@contextmanager
-def _lean_torch() -> Iterator[None]:
-    """One thread, so that sums do not depend on the core count, and no argument checks."""
-    threads, checking = torch.get_num_threads(), Distribution._validate_args
-    torch.set_num_threads(1)
-    Distribution.set_default_validate_args(False)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-        Distribution.set_default_validate_args(checking)

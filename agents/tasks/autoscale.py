@@ -1,6 +1,6 @@
 """The autoscaling task: its baselines and its metrics."""
 
-from ..baselines import autoscalers, oracle
+from ..baselines import autoscalers, oracle, predictive, proactive, serverless
 from ..baselines.base import RandomAgent
 from .base import Task
 
@@ -11,6 +11,10 @@ TASK = Task(
     baselines={
         "hpa": autoscalers.HpaAgent,
         "reactive": autoscalers.ReactiveAgent,
+        "proactive": proactive.ProactiveAgent,
+        "knative": serverless.KnativeAgent,
+        "keda": serverless.KedaAgent,
+        "predictive": predictive.PredictiveAgent,
         "static": autoscalers.StaticAgent,
         "random": RandomAgent,
         "oracle": oracle.Oracle,

@@ -38,3 +38,11 @@ algorithms:
   td3: *off-policy
   ddpg: *off-policy
   tqc: *off-policy
+  # The analyser's LSTM. `steps` counts the windows that it learns from, `envs` their episodes.
+  proactive:
+    steps: 300_000
+    envs: 128
+    checkpoints: 5
+    validation_episodes: 16
+    decay: true
+    hyperparameters: {window: 10, hidden: 16, batch_size: 256, learning_rate: 0.01}

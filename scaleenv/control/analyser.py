@@ -12,7 +12,7 @@ from ..scenario.base import Section
 from ..scenario.units import INSTANT, Duration
 from .hpa.proposal import tolerated
 
-_ONLY, _EVERYONE, _ANYONE = range(3)
+ONLY, _EVERYONE, _ANYONE = range(3)
 _TOLERANCE = 0.1
 
 # A desired value per pod of 0 means that the metric is not watched.
@@ -63,7 +63,7 @@ def resolve(conflict: int, desired: Floats, reading: Record) -> int:
     if reading.missing or sample.pods == 0:
         return current
     totals, smallest = (sample.cpu, sample.memory, sample.rps), -1
-    for metric in range(1 if conflict == _ONLY else len(totals)):
+    for metric in range(1 if conflict == ONLY else len(totals)):
         if desired[metric] == 0.0:
             continue
         ratio = totals[metric] / sample.pods / desired[metric]

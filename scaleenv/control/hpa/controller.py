@@ -16,12 +16,9 @@ from .sync import SETTINGS, sync
 _CPU, _MEMORY, _RPS = range(3)
 
 
-class HpaOptions(Section):
-    """Targets are shares of the request. Any option after `behavior` turns `behavior` on."""
+class SyncOptions(Section):
+    """An HPA but for its metrics. Any option after `behavior` turns `behavior` on."""
 
-    target: float = Field(0.5, ge=0.01, le=100)
-    memory_target: float | None = Field(None, ge=0.01, le=100)
-    rps_target: float | None = Field(None, ge=0.001)
     window: Duration = Field(300.0, le=HOUR)
     tolerance: float = Field(0.1, ge=0, le=1)
     min: int | None = Field(None, ge=1)
@@ -30,6 +27,11 @@ class HpaOptions(Section):
     up_window: Duration | None = Field(None, le=HOUR)
     up_percent: int | None = Field(None, gt=0, le=10**6)
     down_percent: int | None = Field(None, gt=0, le=100)
+
+    def settings(self, spec: Record) -> tuple[int, int, float, bool]:
+        highest = min(self.max or spec["max_replicas"], spec["max_replicas"])
+        lowest = min(max(self.min or 1, spec["min_replicas"]), highest)
+        return lowest, highest, self.tolerance, self.has_behavior()
 
     def has_behavior(self) -> bool:
         return self.behavior or {self.up_window, self.up_percent, self.down_percent} != {None}
@@ -46,6 +48,14 @@ class HpaOptions(Section):
         return build_rules(up, down)
 
 
+class HpaOptions(SyncOptions):
+    """CPU and memory targets are shares of the request."""
+
+    target: float = Field(0.5, ge=0.01, le=100)
+    memory_target: float | None = Field(None, ge=0.01, le=100)
+    rps_target: float | None = Field(None, ge=0.001)
+
+
 class Hpa:
     def __init__(
         self, options: Sequence[HpaOptions], specs: Records, interval: float, size: int
@@ -54,9 +64,7 @@ class Hpa:
         self.settings = np.zeros(len(specs), SETTINGS)
         self.metrics = np.zeros((len(specs), 3), METRIC)
         for service, (own, spec) in enumerate(zip(options, specs, strict=True)):
-            highest = min(own.max or spec["max_replicas"], spec["max_replicas"])
-            lowest = min(max(own.min or 1, spec["min_replicas"]), highest)
-            self.settings[service] = (lowest, highest, own.tolerance, own.has_behavior())
+            self.settings[service] = own.settings(spec)
             targets = (
                 own.target * 100,
                 (own.memory_target or 0) * 100,

@@ -1,0 +1,1 @@
+"""The proactive analyser's predictor: its network, examples, training and run folders."""

@@ -1,0 +1,42 @@
+"""The autoscaler that an engineer would build instead of training one."""
+
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+from scaleenv.control.predictive import Predictive, PredictiveOptions
+from scaleenv.plugins import fingerprint
+from scaleenv.scenario.autoscale import AutoscaleScenario
+from scaleenv.scenario.units import MINUTE
+
+from .autoscalers import Autoscaler, suggest_duration, suggest_fewest
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+
+class PredictiveAgent(Autoscaler):
+    """A load forecast, a safety quantile, and the queue model solved for the cheapest count."""
+
+    options_type, search_share = PredictiveOptions, 0.6
+
+    def build_controller(self) -> Any:
+        batch = self.batch
+        return Predictive(
+            self.options, batch.services.specs, batch.scenario, batch.demand.mean_rps, batch.size
+        )
+
+    @staticmethod
+    def fingerprints(options: Any) -> list[str]:
+        return [fingerprint(own.forecaster) for own in options if own.forecaster]
+
+    @staticmethod
+    def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
+        deviations = trial.suggest_int("deviations", -20, 70) / 20
+        return {
+            "quantile": round(NormalDist().cdf(deviations), 5),
+            "band": trial.suggest_int("band", 0, 30) / 10,
+            "window": suggest_duration(trial, "window", 30 * MINUTE, scenario),
+            "slack": trial.suggest_int("slack", 5, 200, log=True) / 100,
+            "catch_up": trial.suggest_int("catch_up", 0, 20) / 10,
+            "min": suggest_fewest(trial, scenario),
+        }

@@ -1,0 +1,83 @@
+"""From options that all services share to each one's own, by compass search.
+
+Each move changes one option of one service, and is judged by the objective of the whole
+application, so a service that would save a core at the others' expense does not get to.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+from optuna import Study
+from optuna.distributions import CategoricalDistribution
+from optuna.trial import FixedTrial
+
+STRIDES = (0.2, 0.08, 0.08, 0.03, 0.012)  # of an option's range, a sweep for each
+_NEGLIGIBLE = 1e-4  # of the loss
+
+Params = Mapping[str, Any]
+
+
+def refine(
+    study: Study,
+    parts: Sequence[str],
+    suggest: Callable[[Any], Params],
+    loss: Callable[[Params], float],
+) -> Iterator[float]:
+    """Tries options of the form `part.option` on `loss`. Yields the share that is done."""
+    start: dict[str, Any] = {}
+    ranges: dict[str, Any] = {}
+    # Best last. An option that the best trial did not use comes from the best that did.
+    for trial in sorted(study.trials, key=lambda trial: -(trial.value or 0.0)):
+        start, ranges = start | trial.params, ranges | trial.distributions
+
+    def loss_of(point: Mapping[str, Params]) -> float:
+        return loss(_spell({part: suggest(FixedTrial(dict(own))) for part, own in point.items()}))
+
+    point = dict.fromkeys(parts, start)
+    least, idle = loss_of(point), set()
+    moves = list(product(STRIDES, parts, ranges))
+    for done, (stride, part, name) in enumerate(moves, start=1):
+        if (part, name) in idle:
+            continue
+        before, effects = least, []
+        for direction in (1, -1):
+            while (value := _step(ranges[name], point[part][name], direction * stride)) is not None:
+                moved = point | {part: {**point[part], name: value}}
+                effects.append(loss_of(moved) - least)
+                if effects[-1] >= 0:
+                    break
+                point, least = moved, loss_of(moved)
+            if least < before:
+                break
+        # No effect at all may only mean that another option has switched this one off.
+        if 0 < max(map(abs, effects), default=0) < _NEGLIGIBLE * abs(least):
+            idle.add((part, name))
+        yield done / len(moves)
+
+
+def _step(span: Any, value: Any, stride: float) -> Any:
+    """The next value in the stride's direction, or None at the end of the range."""
+    if isinstance(span, CategoricalDistribution):
+        place = span.choices.index(value) + (1 if stride > 0 else -1)
+        return span.choices[place] if 0 <= place < len(span.choices) else None
+    far = (
+        value * (span.high / span.low) ** stride
+        if span.log
+        else value + stride * (span.high - span.low)
+    )
+    moved = max(round(far), value + 1) if stride > 0 else min(round(far), value - 1)
+    moved = min(max(moved, span.low), span.high)
+    return None if moved == value else moved
+
+
+def _spell(options: Mapping[str, Params]) -> dict[str, Any]:
+    """What all parts agree on is said once."""
+    first, *others = options.values()
+    common = {k: v for k, v in first.items() if all(own.get(k) == v for own in others)}
+    return common | {
+        f"{part}.{key}": value
+        for part, own in options.items()
+        for key, value in own.items()
+        if key not in common
+    }
