@@ -36,7 +36,7 @@ class PredictiveAgent(Autoscaler):
             "quantile": round(NormalDist().cdf(deviations), 5),
             "band": trial.suggest_int("band", 0, 30) / 10,
             "window": suggest_duration(trial, "window", 30 * MINUTE, scenario),
-            "slack": trial.suggest_int("slack", 5, 200, log=True) / 100,
-            "catch_up": trial.suggest_int("catch_up", 0, 20) / 10,
+            "slack": trial.suggest_int("slack", 1, 200, log=True) / 100,
+            "catch_up": trial.suggest_int("catch_up", 0, 50) / 10,
             "min": suggest_fewest(trial, scenario),
         }

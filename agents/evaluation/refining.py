@@ -10,12 +10,24 @@ from typing import Any
 
 from optuna import Study
 from optuna.distributions import CategoricalDistribution
-from optuna.trial import FixedTrial
 
 STRIDES = (0.2, 0.08, 0.08, 0.03, 0.012)  # of an option's range, a sweep for each
 _NEGLIGIBLE = 1e-4  # of the loss
 
 Params = Mapping[str, Any]
+
+
+class _Answers:
+    """Stands in for a trial. An option that no trial ever reached is put at its lowest."""
+
+    def __init__(self, params: Params) -> None:
+        self.params = params
+
+    def suggest_int(self, name: str, low: int, high: int, log: bool = False) -> Any:
+        return self.params.get(name, low)
+
+    def suggest_categorical(self, name: str, choices: Sequence[Any]) -> Any:
+        return self.params.get(name, choices[0])
 
 
 def refine(
@@ -32,7 +44,7 @@ def refine(
         start, ranges = start | trial.params, ranges | trial.distributions
 
     def loss_of(point: Mapping[str, Params]) -> float:
-        return loss(_spell({part: suggest(FixedTrial(dict(own))) for part, own in point.items()}))
+        return loss(_spell({part: suggest(_Answers(own)) for part, own in point.items()}))
 
     point = dict.fromkeys(parts, start)
     least, idle = loss_of(point), set()

@@ -18,6 +18,7 @@ from .forecast import LoadForecast
 
 _ERROR_MEMORY, _FIRST_ERROR, _FIRST_WEIGHT = HOUR, 0.15, 5.0
 _CATCH_UP_TIME = MINUTE
+_SLOWDOWN_PACE = 0.1
 
 SETTINGS = record(
     up=np.float64,  # deviations of the forecast's error, to rise to
@@ -115,7 +116,7 @@ def _size_all(
                 _learn_error(state, forecast, reading.sample.offered, step - own.ahead, interval)
             before[step % own.ahead].forecast = later[env, service]
             if own.calibrate:
-                _learn_slowdown(state, spec, reading)
+                _learn_slowdown(state, spec, reading, interval)
 
             # A new pod serves only later, but a removed one is gone at once.
             rise = _count_for(own, spec, state, reading, later[env, service], own.up)
@@ -136,14 +137,16 @@ def _learn_error(state: Record, forecast: float, rps: float, seen: int, interval
 
 
 @inline
-def _learn_slowdown(state: Record, spec: Record, reading: Record) -> None:
-    """CPU over throughput, from steps in which the same pods served all that came."""
-    sample = reading.sample
-    steady = state.backlog == sample.backlog == 0.0 and sample.settled == sample.pods
+def _learn_slowdown(state: Record, spec: Record, reading: Record, interval: float) -> None:
+    """CPU over throughput, from steps in which the same pods served throughout."""
+    sample, served = reading.sample, reading.sample.rps
+    if sample.backlog > 0.0 or state.backlog > 0.0:
+        served = served * (1.0 - sample.dropped) - (sample.backlog - state.backlog) / interval
     state.backlog = sample.backlog
-    if steady and sample.rps > 0.0 and sample.pods > 0:
-        each = sample.pods * (sample.ready_cpu - spec.idle_cpu) / sample.rps
-        state.slowdown += 0.2 * (max(each / spec.cpu_per_request, 0.01) - state.slowdown)
+    if served > 0.0 and sample.settled == sample.pods > 0 and not reading.missing:
+        each = sample.pods * (sample.ready_cpu - spec.idle_cpu) / served / spec.cpu_per_request
+        pace = max(_SLOWDOWN_PACE, interval / (interval + reading.time))
+        state.slowdown += pace * (min(max(each, 0.1), 10.0) - state.slowdown)
 
 
 @inline
