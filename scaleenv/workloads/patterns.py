@@ -46,7 +46,7 @@ def _fill(
 
 
 def _spells(load: PatternLoad, times: Floats, step: float, rng: np.random.Generator) -> Floats:
-    """A factor of mean 1, which is 0 in idle spells. Idle and busy spells last exponential times."""
+    """A factor of mean 1, which is 0 in idle spells. Spells last exponential times."""
     # Redrawn at random moments, the state leaves idleness at the rate 1 / idle_time.
     redrawn = rng.random(len(times)) < -math.expm1(-step / load.idle_time / (1 - load.idle_share))
     busy = rng.random(len(times) + 1) >= load.idle_share

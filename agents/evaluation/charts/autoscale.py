@@ -5,6 +5,8 @@ from typing import Any
 
 from matplotlib.ticker import FormatStrFormatter
 
+from scaleenv.envs.autoscale.drawing import panel_grid
+
 from ...baselines.autoscalers import HpaAgent
 from ..comparison import Comparison
 from ..episodes import Played, baseline_recipe
@@ -16,7 +18,8 @@ _FEWEST_MISSED = 0.001  # percent: the foot of the logarithmic axis
 
 def charts(comparison: Comparison) -> Iterator[Chart]:
     yield _cost_against_lateness(comparison)
-    yield from first_episodes(comparison, height=3.6)
+    rows, _ = panel_grid(len(comparison.scenario.to_dict()["services"]))
+    yield from first_episodes(comparison, height=2.4 + 1.2 * rows)
 
 
 def _cost_against_lateness(comparison: Comparison) -> Chart:

@@ -38,6 +38,7 @@ class AutoscaleBatch(Batch):
     def __init__(self, scenario: AutoscaleScenario, size: int, split: Split, record: bool) -> None:
         super().__init__(scenario, size, split, record)
         shape = (size, len(scenario.services))
+        self.names = [service.name for service in scenario.services]
         self.interval, self.mode = scenario.interval, MODES.index(scenario.action)
         self.demand = Demand(scenario.loads(), split, scenario.interval, scenario.steps)
         self.steps, self.notes = self.demand.steps, self.demand.notes
@@ -132,17 +133,14 @@ class AutoscaleBatch(Batch):
 
     def history(self, row: int) -> dict[str, Any]:
         log = self.accounts.log[row, : self.clocks["step"][row]]
-        names = [service.name for service in self.scenario.services]
-        step = np.repeat(np.arange(len(log)), len(names))
+        step = np.repeat(np.arange(len(log)), len(self.names))
         columns = {name: log[name].flatten() for name in log.dtype.names or ()}
-        return {"step": step, "service": np.tile(names, len(log)), **columns}
+        return {"step": step, "service": np.tile(self.names, len(log)), **columns}
 
     def draw(self, row: int, figure: "Figure") -> None:
         log = self.accounts.log[row, : self.clocks["step"][row]]
-        drawing.draw_timeline(
-            figure, log, self.services.specs, self.rates[row].any(axis=1), self.interval, self.steps
-        )
+        specs, entries = self.services.specs, self.rates[row].any(axis=1)
+        drawing.draw_timeline(figure, self.names, log, specs, entries, self.interval, self.steps)
 
     def describe(self, row: int) -> str:
-        names = [service.name for service in self.scenario.services]
-        return drawing.describe(names, self.readings[row], self.monitor.truth[row])
+        return drawing.describe(self.names, self.readings[row], self.monitor.truth[row])

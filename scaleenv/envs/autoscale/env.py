@@ -27,7 +27,7 @@ class AutoscaleEnv(SingleEnv):
     Core-seconds of work that arrived, less those of the replicas, less `late_weight` times those
     of late or dropped requests, less `reward.churn` for each replica added or removed; all over
     the work of an average step. With `reward.kind: efficiency`, the analyser's efficiency score
-    replaces the first three. Each term is in `info`.
+    replaces the first three, and with `reward=function`, your own. Each term is in `info`.
 
     ## Episode end
     Truncated after the scenario's `episode`. The last `info` adds `cost_index`, `replica_hours`,
