@@ -23,6 +23,7 @@ VARIANTS = [
     ("scaleenv/Autoscale-v0", SHORT["autoscale"] | {"action": "replicas"}),
     ("scaleenv/Autoscale-v0", SHORT["autoscale"] | {"action": "ratio"}),
     ("scaleenv/Autoscale-v0", SHORT["autoscale"] | {"guard": {"kind": "window"}}),
+    ("scaleenv/Autoscale-v0", SHORT["autoscale"] | {"scenario": "autoscale/shop"}),
     ("scaleenv/Place-v0", {"sample_nodes": 6}),
     ("scaleenv/Place-v0", {"sample_nodes": 3, "scenario": "place/churn", "device_rule": "random"}),
     ("scaleenv/Place-v0", {"sample_nodes": 6, "scenario": "place/constrained"}),

@@ -80,3 +80,11 @@ def test_statistics_are_near_those_of_the_real_traces(data, pattern):
     for name, factor in factors.items():
         figures = [trace[name] for trace in real]
         assert min(figures) / factor < ours[name] < max(figures) * factor, name
+
+
+@pytest.mark.parametrize("step", [15.0, 60.0])
+def test_idle_spells_have_their_share_and_length_and_keep_the_mean(step):
+    rates = generated(200, step, idle_share=0.75, idle_time="30m")
+    spells = np.count_nonzero(np.diff(rates) < 0)
+    assert (np.mean(rates == 0), rates.mean()) == approx((0.75, 100), rel=0.03)
+    assert np.count_nonzero(rates == 0) * step / spells == approx(HOUR / 2, rel=0.1)
