@@ -6,11 +6,12 @@ interval: 30s
 episode: 6h
 late_weight: 10
 nodes:
-  - {count: 12, cpu: "64", memory: 512Gi}
+  - {count: 12, cpu: "64", memory: 512Gi, gpus: 8}
 services:
   - name: chat # a request takes 16 s
     cpu: "16"
     memory: 128Gi
+    gpus: 2
     workers: 32
     cpu_per_request: 8s
     slo: 20s
@@ -22,6 +23,7 @@ services:
   - name: code # a request takes 4 s
     cpu: "8"
     memory: 64Gi
+    gpus: 1
     workers: 16
     cpu_per_request: 2s
     slo: 6s
