@@ -11,7 +11,7 @@ from typing import Any
 from optuna import Study
 from optuna.distributions import CategoricalDistribution
 
-STRIDES = (0.2, 0.08, 0.08, 0.03, 0.012)  # of an option's range, a sweep for each
+STRIDES = (0.2, 0.08, 0.08, 0.03, 1e-9)  # of an option's range, and at least one; a sweep for each
 _NEGLIGIBLE = 1e-4  # of the loss
 
 Params = Mapping[str, Any]

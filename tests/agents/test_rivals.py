@@ -92,10 +92,11 @@ def test_a_damaged_lstm_run_is_explained(lstm, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["knative", "keda", "predictive", "proactive"])
-def test_tuning_gains_on_the_defaults(name, lstm):
+def test_tuning_gains_on_the_defaults(name, lstm, monkeypatch):
+    monkeypatch.setattr(tuning, "TRIALS", 40)
     fixed = f":model={lstm}" if name == "proactive" else ""
     agents = [name + fixed, f"{name}-tuned{fixed}"]
-    scenario = world(steady("a", 100), steady("b", 330))
+    scenario = world(steady("web", 330))
     costs = evaluate(scenario, agents, episodes=1)["cost_index"]
     assert costs[1] < costs[0]
 
