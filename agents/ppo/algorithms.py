@@ -1,6 +1,7 @@
 """The algorithms that `--algo` names, and how settings become a model or a bare policy."""
 
 import inspect
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -56,6 +57,8 @@ def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgori
         k: v for k, v in (("seed", settings.seed), ("device", device)) if takes_any or k in accepted
     }
     set_random_seed(settings.seed)
+    if env.num_envs != settings.envs:  # rounded up to whole applications, and not by the user
+        warnings.filterwarnings("ignore", "You have specified a mini-batch size")
     try:
         if isinstance(maker, type):
             model = maker(setup_of(batch_of(env).task).policy_type(settings.algo), env, **keywords)

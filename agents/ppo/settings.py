@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from scaleenv import InputError
+from scaleenv import InputError, Scenario
 from scaleenv.scenario.base import Section
 from scaleenv.scenario.documents import Document, read_document
 from scaleenv.scenario.loading import CONFIGS
@@ -27,6 +27,7 @@ class Settings(Section):
     seed: int = Field(0, ge=0, lt=2**31)
     steps: int = Field(ge=1)
     envs: int = Field(ge=1, le=65_536)
+    twins: int = Field(1, ge=1, le=1024)  # environments that play each episode together
     checkpoints: int = Field(ge=1, le=10_000)
     validation_episodes: int = Field(ge=1, le=2000)
     objective: str | None = None
@@ -36,14 +37,18 @@ class Settings(Section):
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
 
 
-def load_settings(task: str, config: str | Path | None, flags: Mapping[str, Any]) -> Settings:
+def load_settings(
+    scenario: Scenario, config: str | Path | None, flags: Mapping[str, Any]
+) -> Settings:
     """`flags` that are None were not given."""
     own = read_document(Path(config)) if config else Document("", {})
     if not isinstance(own.content, dict):
         raise InputError(f"{config}: expected keys such as `steps` and `hyperparameters`")
     given = {key: value for key, value in flags.items() if value is not None}
-    defaults = read_document(CONFIGS / "training" / f"{task}.yaml").content
-    by_algorithm = defaults.pop("algorithms")
+    defaults = read_document(CONFIGS / "training" / f"{scenario.task}.yaml").content
+    by_algorithm, for_several = defaults.pop("algorithms"), defaults.pop("several_services", {})
+    if has_several_services(scenario):
+        by_algorithm = _merge(by_algorithm, for_several)
     algo = str((defaults | own.content | given)["algo"])
     algo = algo if ":" in algo else algo.lower()
     merged: dict[str, Any] = {}
@@ -53,7 +58,14 @@ def load_settings(task: str, config: str | Path | None, flags: Mapping[str, Any]
     def place(keys: Keys) -> str:
         return "" if keys and keys[0] in given else own.place(keys)
 
-    return validate(Settings, merged, place)
+    settings = validate(Settings, merged, place)
+    if settings.twins > 1 and scenario.task != "autoscale":
+        raise InputError(f"{place(['twins'])}: twins: only autoscaling has them")
+    return settings
+
+
+def has_several_services(scenario: Scenario) -> bool:
+    return len(getattr(scenario, "services", ())) > 1
 
 
 def _merge(base: Any, changes: Any) -> Any:

@@ -15,16 +15,17 @@ from ..baselines.lstm import folders as lstm
 from ..baselines.lstm.training import train_lstm
 from ..evaluation.episodes import TRAINING_SEED, VALIDATION_SEED, Played, check_objective, play
 from ..interface import Recipe, batch_of
-from ..recipes import resolve
+from ..recipes import TUNED, resolve
 from ..tasks import TASKS, sign
 from ..terminal import progress_bar, say
 from . import runs
 from .acting import policy_recipe
 from .algorithms import CONTINUOUS, build_model, is_own_code, lean_torch
 from .runs import Run, Validation
-from .settings import Settings, load_settings
+from .settings import Settings, has_several_services, load_settings
 from .setups import setup_of
 from .tensorboard import TensorBoardCallback
+from .twins import TwinBaseline
 
 
 def train(
@@ -49,10 +50,10 @@ def train(
         raise InputError("--resume and --overwrite contradict each other")
     earlier = runs.read_run(folder) if resume and (folder / runs.RECORD).exists() else None
     if earlier:
-        settings = _resumed_settings(folder, earlier, config, flags)
+        settings = _resumed_settings(folder, world, earlier, config, flags)
     else:
         runs.refuse_used_folder(folder, overwrite)
-        settings = load_settings(world.task, config, flags)
+        settings = load_settings(world, config, flags)
     if settings.algo in CONTINUOUS and "action" in TASKS[world.task].agent_keys:
         world = load_scenario(world, {"action": "ratio"})
     if earlier and earlier.scenario_identity != world.identity():
@@ -95,6 +96,8 @@ def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbos
     rivals = {
         name: resolve(name, scenario, objective=settings.objective, verbose=verbose)
         for name in task.rivals
+        # Tuning for each service would take longer than the training.
+        if not (name.endswith(TUNED) and has_several_services(scenario))
     }
     try:
         if not run.steps_done and setup.head_start(model.policy, world, settings, verbose):
@@ -103,7 +106,8 @@ def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbos
             runs.save_start(folder, run, model, played.mean(run.objective))
         with progress_bar(f"training {settings.algo}", settings.steps, verbose) as show:
             callback = _Checkpoints(folder, run, scenario, rivals, show)
-            model.learn(settings.steps - run.steps_done, callback, reset_num_timesteps=False)
+            callbacks = [TwinBaseline(settings.twins), callback]
+            model.learn(settings.steps - run.steps_done, callbacks, reset_num_timesteps=False)
     except (KeyboardInterrupt, SystemError):  # Numba may turn the first into the second
         if verbose:
             saved = runs.read_run(folder).steps_done
@@ -174,7 +178,7 @@ class _Checkpoints(TensorBoardCallback):
 
 
 def _resumed_settings(
-    folder: Path, earlier: Run, config: str | Path | None, flags: Mapping[str, Any]
+    folder: Path, world: Scenario, earlier: Run, config: str | Path | None, flags: Mapping[str, Any]
 ) -> Settings:
     """The run's own settings. Only `steps` may change, to train on for longer."""
     stored = earlier.settings
@@ -183,7 +187,7 @@ def _resumed_settings(
             f"{folder}: needs the code of {stored.algo}; if you trust it, name it with --algo"
         )
     given = {key: getattr(stored, key) if value is None else value for key, value in flags.items()}
-    asked = load_settings(earlier.task, config, given)
+    asked = load_settings(world, config, given)
     for key in Settings.model_fields.keys() - {"steps"} if config else flags.keys() - {"steps"}:
         if getattr(asked, key) != getattr(stored, key):
             raise InputError(

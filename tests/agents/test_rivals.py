@@ -16,6 +16,11 @@ from scaleenv_agents.baselines.lstm.examples import collect, collect_second_days
 from scaleenv_agents.baselines.lstm.folders import read_trained
 from scaleenv_agents.cli import main
 from scaleenv_agents.evaluation import tuning
+from scaleenv_agents.interface import batch_of
+from scaleenv_agents.ppo.algorithms import build_model
+from scaleenv_agents.ppo.settings import load_settings
+from scaleenv_agents.ppo.setups.autoscale import _blame, training_env
+from scaleenv_agents.ppo.twins import TwinBaseline
 from scaleenv_agents.recipes import resolve
 
 ENV = "scaleenv/Autoscale-v0"
@@ -189,3 +194,28 @@ def test_a_model_trained_with_the_forecast_is_evaluated_with_it():
     assert np.isfinite(
         evaluate("autoscale/diurnal", {"mine": model}, 1, overrides=SHORT)["return"][0]
     )
+
+
+def test_twins_meet_the_same_load_and_learn_only_from_how_they_differ(tiny_config):
+    scenario = load_scenario("autoscale/llm-serving", {"episode": "5m"})
+    settings = load_settings(scenario, tiny_config, {"envs": 16})
+    model = build_model(settings, training_env(scenario, settings))
+    model.learn(1, TwinBaseline(settings.twins))
+    rates = batch_of(model.get_env()).rates[:, 0, 0]
+    assert [len(set(group)) for group in (rates[:4], rates[4:], rates)] == [1, 1, 2]
+    advantages = model.rollout_buffer.advantages.reshape(2, 4, 2, -1)  # by row, once flattened
+    assert advantages.sum(axis=1) == pytest.approx(0, abs=1e-3)
+    assert advantages.std() > 0.1
+
+
+def test_lateness_is_charged_to_the_service_that_caused_it():
+    def fixed(name, rps, replicas, **keys):
+        return steady(name, rps, replicas={"initial": replicas}, **keys)
+
+    # The bystander's waits are the longest, but within its SLO.
+    bystander = fixed("bystander", 19, 1, slo="60s")
+    scenario = world(fixed("front", 97, 20, calls={"db": 1}), fixed("db", 0, 5), bystander)
+    env = training_env(scenario, load_settings(scenario, None, {"envs": 3, "twins": 1}))
+    env.reset()
+    env.step(np.full(3, 5))
+    assert _blame(batch_of(env), scenario.visits())[0] == pytest.approx([0, 1, 0], abs=1e-3)

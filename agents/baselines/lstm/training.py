@@ -83,7 +83,7 @@ def _learn(
 def cached_run(scenario: AutoscaleScenario) -> Path:
     """A run with the default settings, trained unless it is in the cache."""
     scenario_now = load_scenario(scenario, {"action": "replicas"})
-    settings = load_settings(scenario.task, None, {"algo": ALGO})
+    settings = load_settings(scenario, None, {"algo": ALGO})
     sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
     code = [fingerprint(reference) for reference in scenario.code()]
     question = [scenario_now.identity(), settings.model_dump(), sources, code, SOURCES_HASH]

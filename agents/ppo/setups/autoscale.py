@@ -26,9 +26,9 @@ _CREDIT_SCALE = 0.3
 
 
 def training_env(scenario: Any, settings: Settings) -> "PerService":
-    size = math.ceil(settings.envs / len(scenario.services))
+    size = math.ceil(settings.envs / len(scenario.services) / settings.twins) * settings.twins
     envs = gymnasium.make_vec("scaleenv/Autoscale-v0", size, scenario=scenario)
-    return PerService(_Credited(batch_of(envs)))
+    return PerService(_Credited(batch_of(envs), settings.twins))
 
 
 def policy_type(algo: str) -> str:
@@ -58,7 +58,7 @@ def policy_spaces(batch: Batch) -> tuple[Any, Any]:
     return observed, spaces.Discrete(action_space.nvec[0])
 
 
-def credits(batch: AutoscaleBatch) -> Floats:
+def credits(batch: AutoscaleBatch, visits: Floats) -> Floats:
     """[row, service]: the reward, split by who caused it, over each one's recent load.
 
     A quiet hour then counts as much as a busy one, as it does in a mean of episodes' cost_index.
@@ -68,22 +68,48 @@ def credits(batch: AutoscaleBatch) -> Floats:
         return batch.custom_reward.by_service + batch.terms[:, -1:] / len(specs)
     if scenario.reward.kind != "cost":
         return np.repeat(batch.rewards[:, None], len(specs), axis=1)
-    delay = usage["own_wait_square"] + 1e-12
     _, _, late, churn = batch.terms.T[:, :, None] * batch.accounts.prices["unit"][0]
     since_change = np.minimum(batch.readings["since_up"], batch.readings["since_down"])
     moved = (since_change <= batch.interval) + 1e-12
     work = batch.monitor.truth["offered"] * batch.interval * specs["cpu_per_request"]
     credit = _USUAL_COST_INDEX * work - usage["pod_seconds"] * specs["cpu"]
-    credit += late * delay / delay.sum(axis=1, keepdims=True)
+    credit += late * _blame(batch, visits)
     credit += churn * moved / moved.sum(axis=1, keepdims=True)
-    return _CREDIT_SCALE * credit / ((batch.trends["hour"] + 1) * specs["cpu"] * batch.interval)
+    # A small service can make the whole application late, so its own size alone is no fair scale.
+    cores = (batch.trends["hour"] + 1) * specs["cpu"]
+    if len(specs) > 1:
+        cores = np.sqrt(cores * cores.mean(axis=1, keepdims=True))
+    return _CREDIT_SCALE * credit / (cores * batch.interval)
+
+
+def _blame(batch: AutoscaleBatch, visits: Floats) -> Floats:
+    """[row, service]: each entry's late work goes to the services on its way, by their waits."""
+    usage = batch.services.usage
+    missed = usage["outside"] * batch.services.specs["work"] * (usage["late"] + usage["dropped"])
+    waits = usage["own_wait_square"] / (usage["arrived"] + 1e-12) + 1e-12
+    blame = waits * ((missed / (waits @ visits.T)) @ visits) + 1e-30
+    blame /= blame.sum(axis=1, keepdims=True)
+    # Once the nodes are full, those who hold idle cores are as much at fault as those who queue.
+    specs = batch.services.specs
+    idle = usage["pod_seconds"] - usage["served"] / specs["replica_rps"]
+    idle = np.maximum(idle, 0) * specs["cpu"] + 1e-30
+    crowded = batch.readings["pending"].any(axis=1, keepdims=True)
+    return np.where(crowded, (blame + idle / idle.sum(axis=1, keepdims=True)) / 2, blame)
 
 
 class _Credited(BatchVecEnv):
     batch: AutoscaleBatch
 
+    def __init__(self, batch: Batch, twins: int) -> None:
+        super().__init__(batch)
+        self.visits, self.twins = batch.scenario.visits(), twins
+
+    def reset(self) -> Any:
+        self._seeds = [self._seeds[row // self.twins] for row in range(self.num_envs)]
+        return super().reset()
+
     def _rewards(self) -> Any:
-        return credits(self.batch).astype(np.float32)
+        return credits(self.batch, self.visits).astype(np.float32)
 
 
 class PerService(VecEnvWrapper):
