@@ -1,5 +1,6 @@
 """Kubernetes' Node and Pod objects, as `kubectl get -o json` or `-o yaml` lists them."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -9,9 +10,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..scenario.base import Section
-from ..scenario.constraints import HOSTNAME
-from ..scenario.documents import read_document
-from ..scenario.nodes import NodeGroup
+from ..scenario.constraints import NODE_NAME
+from ..scenario.documents import Document, read_bytes, read_document
+from ..scenario.nodes import MAX_NODES, NodeGroup
+from ..scenario.place import MAX_POD_CLASSES
 from ..scenario.pods import ASSUMED_CPU, ASSUMED_MEMORY, PodClass
 from ..scenario.units import format_millis, parse_millis, parse_whole
 from ..scenario.validation import validate
@@ -20,6 +22,7 @@ from .pod_lists import PodList
 Model = TypeVar("Model", bound=Section)
 Object = Mapping[str, Any]
 
+MAX_JSON_BYTES = 256 * 2**20  # kubectl writes some 15 KiB for a pod
 _GPU, _GPU_MODEL = "nvidia.com/gpu", "nvidia.com/gpu.product"
 _NAMESPACE = "(namespace)"  # as a label, so that selectors keep to it
 _NOTHING: list[Object] = [{"key": "(nothing)", "operator": "Exists"}]
@@ -28,7 +31,10 @@ _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 def read_nodes(path: Path) -> tuple[NodeGroup, ...]:
-    return tuple(node for _, node in _read(path, "Node", NodeGroup, node_keys))
+    nodes = tuple(node for _, node in _read(path, "Node", NodeGroup, node_keys))
+    if len(nodes) > MAX_NODES:
+        raise InputError(f"{path}: is over the limit of {MAX_NODES:,} nodes")
+    return nodes
 
 
 def read_pods(path: Path) -> PodList:
@@ -37,6 +43,8 @@ def read_pods(path: Path) -> PodList:
         firsts.setdefault(pod.model_dump_json(exclude={"name"}), (len(firsts), place, pod))[0]
         for place, pod in _read(path, "Pod", PodClass, pod_keys)
     ]
+    if len(firsts) > MAX_POD_CLASSES:
+        raise InputError(f"{path}: has over {MAX_POD_CLASSES:,} distinct pods")
     counts = Counter(rows)
     classes = tuple(pod.model_copy(update={"weight": counts[i]}) for i, _, pod in firsts.values())
     return PodList(classes, tuple(place for _, place, _ in firsts.values()), np.array(rows))
@@ -45,16 +53,19 @@ def read_pods(path: Path) -> PodList:
 def _read(
     path: Path, kind: str, model: type[Model], keys_of: Callable[[Object], dict[str, Any]]
 ) -> Iterator[tuple[str, Model]]:
-    document = read_document(path)
+    document = _read_json(path) if path.suffix.lower() == ".json" else read_document(path)
     content = document.content
     items = content.get("items", [content]) if isinstance(content, dict) else None
     if not (items and isinstance(items, list)):
         raise InputError(f"{path}: expected a list of {kind} objects under `items`")
+    # The API's own lists, such as a NodeList, leave the kind out of their items.
+    listed = str(content.get("kind", "")).removesuffix("List") or kind
     for number, item in enumerate(items):
-        place = document.place(["items", number])
+        place = document.place(["items", number]) if document.root else f"{path}, item {number + 1}"
         try:
-            if item.get("kind", kind) != kind:
-                raise ValueError(f"it is a {item['kind']}")
+            place += f" ({_name(item)})"
+            if (found := item.get("kind", listed)) != kind:
+                raise ValueError(f"it is a {found}")
             keys = keys_of(item)
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
@@ -62,11 +73,25 @@ def _read(
         yield place, validate(model, keys, lambda _, place=place: place)  # type: ignore[misc]
 
 
+def _read_json(path: Path) -> Document:
+    """JSON is YAML too, but a real cluster's pods are far past what that parser may be given."""
+    raw = read_bytes(path, MAX_JSON_BYTES)
+    try:
+        return Document(str(path), json.loads(raw))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from None
+
+
+def _name(item: Object) -> str:
+    metadata = item["metadata"]
+    return metadata.get("name") or metadata.get("generateName") or metadata["name"]
+
+
 def node_keys(node: Object) -> dict[str, Any]:
     labels, spec = node["metadata"].get("labels") or {}, node.get("spec") or {}
     amounts = _amounts(node["status"]["allocatable"])
     return {
-        "name": node["metadata"]["name"],
+        "name": _name(node),
         "pods": amounts.pop("pods", 110),
         **_resource_keys(amounts),
         "gpu_model": labels.get(_GPU_MODEL, ""),
@@ -82,7 +107,7 @@ def pod_keys(pod: Object) -> dict[str, Any]:
     request = pod_request(spec)
     scored = pod_request(spec, {"cpu": ASSUMED_CPU, "memory": ASSUMED_MEMORY})
     return {
-        "name": metadata["name"],
+        "name": _name(pod),
         **_resource_keys(request),
         "assumed_cpu": format_millis(scored["cpu"] - request["cpu"]),
         "assumed_memory": scored["memory"] - request["memory"],
@@ -144,7 +169,7 @@ def _toleration(toleration: Object) -> dict[str, Any]:
 
 def _node_terms(affinity: Object) -> list[dict[str, Any]]:
     def match(term: Object) -> list[Object]:
-        by_name = [field | {"key": HOSTNAME} for field in term.get("matchFields") or ()]
+        by_name = [field | {"key": NODE_NAME} for field in term.get("matchFields") or ()]
         return [*(term.get("matchExpressions") or ()), *by_name] or _NOTHING
 
     required = (affinity.get(_REQUIRED) or {}).get("nodeSelectorTerms") or ()

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from .base import Section
 
 HOSTNAME = "kubernetes.io/hostname"
+NODE_NAME = "metadata.name"  # what `matchFields` goes by; the hostname may be another
 ZONE = "topology.kubernetes.io/zone"
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,18}")
 

@@ -36,14 +36,18 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
+    return parse_document(read_bytes(path, MAX_BYTES), str(path))
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+            raw = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if len(raw) > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MiB")
-    return parse_document(raw, str(path))
+    if len(raw) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit // 2**20} MiB")
+    return raw
 
 
 def parse_document(text: str | bytes, source: str) -> Document:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from .base import SparseSection
-from .constraints import HOSTNAME, Taint, Text
+from .constraints import HOSTNAME, NODE_NAME, Taint, Text
 from .units import Bytes, Millis
 
 MAX_NODES = 100_000
@@ -47,7 +47,8 @@ class NodeGroup(SparseSection):
 
     def all_labels(self) -> dict[str, str]:
         """A selector can name a node only if it is alone in its group."""
-        return {HOSTNAME: self.name if self.count == 1 else ""} | self.labels
+        name = self.name if self.count == 1 else ""
+        return {HOSTNAME: name, NODE_NAME: name} | self.labels
 
 
 def check_node_count(groups: Sequence[NodeGroup]) -> None:

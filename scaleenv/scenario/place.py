@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from .base import Scenario, Section
 from .nodes import NodeGroup, check_node_count
@@ -92,6 +92,11 @@ class PlaceScenario(Scenario):
 
     def files(self) -> list[str]:
         return [part.file for part in (self.nodes, self.pods) if isinstance(part, File)]
+
+    @field_validator("arrivals", mode="before")
+    @classmethod
+    def _fill_by_default(cls, value: Any) -> Any:
+        return {"kind": "fill"} | value if isinstance(value, dict) else value
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

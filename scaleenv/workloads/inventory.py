@@ -44,7 +44,8 @@ def take_inventory(scenario: PlaceScenario, split: Split) -> Inventory:
             these = f"it and {pod.weight - 1:,.0f} like it count" if alike else "it counts"
             notes.append(f"{place}: the pod {cause}; {these} as refused")
     if all(causes):
-        raise InputError(f"no pod fits any node. {pods.places[0]}: the pod {causes[0]}")
+        hint = "; give your own with --pods" if isinstance(scenario.pods, GeneratedPods) else ""
+        raise InputError(f"no pod fits any node. {pods.places[0]}: the pod {causes[0]}{hint}")
     if len(notes) > _MOST_WARNINGS:
         notes[_MOST_WARNINGS:] = [f"{len(notes) - _MOST_WARNINGS:,} more kinds of pod fit no node"]
     for note in notes:
@@ -62,7 +63,8 @@ def _pods_of(scenario: PlaceScenario, split: Split) -> PodList:
         pods = _read(_pod_file, source, replayed)
         return _part(pods, split, source.file) if replayed else pods
     classes = generate_classes(source) if isinstance(source, GeneratedPods) else source
-    return PodList(classes, tuple(f"pods: {pod.name!r}" for pod in classes))
+    origin = "generated pods" if isinstance(source, GeneratedPods) else "pods"
+    return PodList(classes, tuple(f"{origin}: {pod.name!r}" for pod in classes))
 
 
 def _part(pods: PodList, split: Split, file: str) -> PodList:

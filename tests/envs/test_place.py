@@ -1,8 +1,9 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
-from scaleenv import InputError
+from scaleenv import InputError, load_scenario
 from scaleenv.workloads.pod_streams import Stream
 
 ENV = "scaleenv/Place-v0"
@@ -169,3 +170,18 @@ def test_replicas_obey_the_same_constraints():
         for count in (9, 1, 9):
             env.step(count)
         assert env.batch.readings["pending"][0, 0] == 9 - room
+
+
+def test_arrivals_are_a_fill_unless_another_kind_is_named(tmp_path):
+    (tmp_path / "bare.yaml").write_text("task: place")
+    arrivals = load_scenario(tmp_path / "bare.yaml", {"arrivals.load": 0.9}).arrivals
+    assert (arrivals.kind, arrivals.load) == ("fill", 0.9)
+
+
+def test_the_picture_slants_names_that_would_collide_and_keeps_their_ends():
+    nodes = [{"name": f"gke-production-pool-{i}"} for i in range(12)]
+    env, figure = gym.make(ENV, nodes=nodes, pods=[{"name": "a", "cpu": 1}]), Figure()
+    env.reset(seed=0)
+    env.unwrapped.batch.draw(0, figure)
+    last = figure.axes[0].get_xticklabels()[-1]
+    assert (last.get_text(), last.get_rotation()) == ("…ction-pool-11", 30)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from scaleenv import InputError, InputWarning
-from scaleenv.formats import gpu_trace
+from scaleenv.formats import gpu_trace, kubernetes
 from scaleenv.scenario.place import GeneratedPods
 from scaleenv.workloads.gpu_mix import generate_classes
 from scaleenv_agents import evaluate
@@ -60,6 +60,21 @@ def test_a_pod_that_no_node_could_take_is_a_warning_and_is_refused(files, row, c
     assert (frame["pods_refused"] >= 1).all()
 
 
+@pytest.mark.filterwarnings("ignore::scaleenv.InputWarning")
+def test_such_a_pod_adds_nothing_to_the_load_that_charts_go_by(files):
+    options = files(HEADER + GOOD + "b,4000,1024,8,1000,\n") | {"arrivals": {"load": 1}}
+    env = gym.make("scaleenv/Place-v0", record=True, **options).unwrapped
+    env.reset(seed=0)
+    while not env.step(0)[2]:
+        pass
+    assert env.batch.history(0)["arrived_pct"] == pytest.approx([50, 75, 100, 100])
+
+
+def test_nodes_too_small_for_the_generated_pods_ask_for_pods():
+    with pytest.raises(InputError, match=r"generated pods: .*give your own with --pods"):
+        gym.make("scaleenv/Place-v0", nodes=[{"cpu": 1}])
+
+
 @pytest.mark.parametrize(
     ("pods", "nodes", "message"),
     [
@@ -67,7 +82,7 @@ def test_a_pod_that_no_node_could_take_is_a_warning_and_is_refused(files, row, c
         (HEADER + GOOD, NODES + "n2,0,65536,2,T4\n", r"nodes\.csv, line 4: .*no room"),
         (HEADER + GOOD, NODES + "n2,8000,65536,64,T4\n", "line 4: .*32 GPUs"),
         (HEADER + "a,99000,1,0,0,\n", NODES, "no pod fits any node"),
-        (HEADER + "a,0,1,0,0,\n", NODES, "asks for a GPU or for CPU"),
+        (HEADER + "a,0,1,0,0,\n", NODES, r"pods\.csv: .*asks for a GPU or for CPU"),
     ],
 )
 def test_files_that_cannot_be_run(files, pods, nodes, message):
@@ -126,8 +141,45 @@ def test_kubectl_lists_run_and_selectors_keep_to_their_namespace(files):
         evaluate("place/gpu-sharing", ["fgd"], 1, overrides=overrides)["allocated_pct"]
     ) == [50]
     del pods[1]["spec"]
-    with pytest.raises(InputError, match=r"pods\.json, line \d+: not a Pod .* no 'spec'"):
+    with pytest.raises(InputError, match=r"pods\.json, item 2 \(b\): not a Pod .* no 'spec'"):
         gym.make("scaleenv/Place-v0", **files(json.dumps({"items": pods}, indent=1), nodes, "json"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_real_clusters_json_is_larger_than_a_scenario_may_be(tmp_path, encoding):
+    pods = [kubectl_pod(f"p{i}", "one") | {"status": {"message": "x" * 10**4}} for i in range(500)]
+    (tmp_path / "pods.json").write_text(json.dumps({"items": pods}, indent="\t"), encoding)
+    assert [pod.weight for pod in kubernetes.read_pods(tmp_path / "pods.json").classes] == [500]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"items": [\n{', "not valid JSON: .*line 2"),
+        ('{"items": [7]}', "item 1: not a Pod"),
+        ('{"kind": "NodeList", "items": [{"metadata": {"generateName": "a-"}}]}', "it is a Node"),
+    ],
+)
+def test_json_that_holds_no_pods(tmp_path, text, message):
+    (tmp_path / "pods.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        kubernetes.read_pods(tmp_path / "pods.json")
+
+
+def test_a_daemon_sets_pod_finds_its_node_by_name_and_not_by_hostname(files):
+    node = {
+        "metadata": {"name": "ip-1.ec2.internal", "labels": {"kubernetes.io/hostname": "ip-1"}},
+        "status": {"allocatable": {"cpu": "8", "memory": "32Gi", "nvidia.com/gpu": "4"}},
+    }
+    field = {"key": "metadata.name", "operator": "In", "values": ["ip-1.ec2.internal"]}
+    required = {"nodeSelectorTerms": [{"matchFields": [field]}]}
+    pod = kubectl_pod("agent", "one")
+    pod["spec"]["affinity"] = {
+        "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}
+    }
+    env = gym.make("scaleenv/Place-v0", **files(json.dumps(pod), json.dumps(node), "json"))
+    env.reset(seed=0)
+    assert env.unwrapped.explain() == "1/1 nodes are available."
 
 
 @pytest.mark.parametrize(

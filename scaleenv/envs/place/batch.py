@@ -60,7 +60,8 @@ class PlaceBatch(Batch):
         requests = self.cluster.requests[:, :, 0] * inventory.placeable[:, None]
         self.main = GPU if requests[:, GPU].any() else CPU
         if not requests[:, self.main].any():
-            raise InputError("pods: none that fits a node asks for a GPU or for CPU")
+            source = getattr(scenario.pods, "file", "pods")
+            raise InputError(f"{source}: no pod that fits a node asks for a GPU or for CPU")
         self.streams = PodStreams(inventory.pods, scenario.arrivals, requests[:, self.main])
         self.terminates = isinstance(scenario.arrivals, Fill)
         self.rule = DEVICE_RULES.index(scenario.device_rule)
@@ -173,7 +174,18 @@ class PlaceBatch(Batch):
         log = self.log[row, : self.accounts["steps"][row]]
         names = np.array([*(pod.name for pod in self.classes), ""], object)
         columns = {name: log[name] for name in LOGGED}
+        columns["arrived_pct"] = self._placeable_load(row, log["arrived_pct"])
         return {"step": np.arange(len(log)), "pod": names[log["pod_class"]], **columns}
+
+    def _placeable_load(self, row: int, arrived_pct: Floats) -> Floats:
+        """The ledger counts every pod, but one that no node could take is no part of the load."""
+        ledger = self.pods.ledgers[row]
+        classes = self.pods.table["pod_class"][row, : ledger["pods"]]
+        asked, placeable = (
+            np.append(0, demand[classes].cumsum()) * (100 / max(ledger["capacity"][self.main], 1))
+            for demand in (self.cluster.requests[:, self.main, 0], self.streams.demand)
+        )
+        return np.interp(arrived_pct, asked, placeable)
 
     def draw(self, row: int, figure: "Figure") -> None:
         drawing.draw_cluster(figure, self, row)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .batch import PlaceBatch
 
 _MOST_LINES = 100
+_LONGEST_NAME, _LETTERS_ACROSS = 14, 125
 _LEVELS = "·▁▂▃▄▅▆▇█"
 
 
@@ -57,12 +58,21 @@ def _draw_nodes(figure: "Figure", axes: Any, batch: "PlaceBatch", row: int) -> N
     counts = np.bincount(kinds)
     roomy = np.flatnonzero(counts > len(kinds) / 25)
     middles = (counts.cumsum() - counts / 2)[roomy]
-    labels = [batch.groups[kind].name[:12].replace("$", "") for kind in roomy]
-    axes.set_xticks(middles, labels, fontsize=8)
+    labels = [_shortened(batch.groups[kind].name) for kind in roomy]
+    room = _LETTERS_ACROSS * counts[roomy] / len(kinds)
+    crowded = any(len(label) > letters for label, letters in zip(labels, room, strict=True))
+    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axes.set_xticks(middles, labels, fontsize=8, **slant)
     axes.set_xticks(counts.cumsum(), minor=True)
     axes.tick_params(length=0)
     axes.tick_params(which="minor", length=8)
     axes.spines[:].set_visible(False)
+
+
+def _shortened(name: str) -> str:
+    """The nodes of a real cluster differ at the end of their names."""
+    name = name.replace("$", "")
+    return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]
 
 
 def describe(batch: "PlaceBatch", row: int) -> str:
