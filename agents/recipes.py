@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium
@@ -58,10 +60,14 @@ def resolve(
         note = "tuned on the training split: " + ", ".join(f"{k}={v}" for k, v in options.items())
         recipe = baseline_recipe(name, baseline, options, scenario)
         return replace(recipe, note="; ".join(filter(None, (note, recipe.note))))
-    if Path(name).exists():
+    # A shell leaves ~ as it is after a comma.
+    folder = Path(name).expanduser() if name.startswith("~/") else Path(name)
+    if folder.is_file():
+        raise InputError(f"agent {name}: is a file; give the run folder that holds it")
+    if folder.exists():
         from .ppo.acting import run_recipe
 
-        return run_recipe(Path(name), scenario, allow_code)
+        return run_recipe(folder, scenario, allow_code)
     if len(parts) == 1 and "=" not in parts[0]:
         return _from_factory(name, scenario)
     if "/" in name:
@@ -109,8 +115,40 @@ def _from_object(agent: Any, scenario: Scenario) -> Recipe:
     _checked(agent, repr(agent))
     sb3 = sys.modules.get("stable_baselines3.common.base_class")
     if sb3 and isinstance(agent, sb3.BaseAlgorithm):
-        return _declared(agent, Recipe(lambda env: agent, env_options=_action_of(agent, scenario)))
+        return _from_model(agent, scenario)
+    acting = sys.modules.get(f"{__package__}.ppo.acting")
+    if acting and isinstance(agent, acting.PolicyAgent):  # it may have been made for another size
+        return _declared(agent, acting.policy_recipe(agent.policy))
     return _declared(agent, Recipe(lambda env: agent, batched=False))
+
+
+def _from_model(model: Any, scenario: Scenario) -> Recipe:
+    agent = _normalizing(model)
+    recipe = _declared(model, Recipe(lambda env: agent, env_options=_action_of(model, scenario)))
+    env_id, options = TASKS[scenario.task].env_id, dict(recipe.env_options)
+    env = gymnasium.make(env_id, scenario=scenario, overrides=options)
+    for wrapper in recipe.wrappers:
+        env = wrapper(env)
+    if model.observation_space.shape != env.observation_space.shape:
+        raise InputError(
+            f"the model observes shape {model.observation_space.shape}, and this scenario gives "
+            f"{env.observation_space.shape}; if it learns through wrappers, name them in "
+            "model.wrappers, as functions from an environment to a wrapped one"
+        )
+    return recipe
+
+
+def _normalizing(model: Any) -> Any:
+    """SB3's `predict` leaves it to the caller to scale observations as `VecNormalize` did."""
+    normalizer = model.get_vec_normalize_env()
+    if normalizer is None:
+        return model
+
+    @wraps(model.predict)  # so that its signature still says whether it takes masks
+    def predict(observation: Any, **keywords: Any) -> Any:
+        return model.predict(normalizer.normalize_obs(observation), **keywords)
+
+    return SimpleNamespace(predict=predict)
 
 
 def _action_of(model: Any, scenario: Scenario) -> Mapping[str, Any]:
@@ -121,7 +159,10 @@ def _action_of(model: Any, scenario: Scenario) -> Mapping[str, Any]:
         env = gymnasium.make(task.env_id, scenario=scenario, overrides=options)
         if env.action_space == model.action_space:
             return options
-    raise InputError(f"the model acts in {model.action_space}, which this scenario does not offer")
+    raise InputError(
+        f"the model acts in {model.action_space}, which this scenario does not offer; "
+        "a run of `scaleenv train` acts at any size if you give its folder in place of the model"
+    )
 
 
 def _declared(source: Any, recipe: Recipe) -> Recipe:

@@ -64,6 +64,7 @@ class Baseline(ABC):
         state: Any = None,
         episode_start: Any = None,
         deterministic: bool = True,
+        **masks: Any,  # from sb3-contrib's evaluation; a baseline reads them in its environment
     ) -> tuple[Any, None]:
         if self._decided is None or self._decided[0] != self.batch.updates:
             actions = np.reshape(self.decide(), (self.batch.size, *self.batch.action_space.shape))

@@ -1,6 +1,6 @@
 """Several agents on the same test episodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -121,6 +121,10 @@ def compare(
 def _labelled(agents: Mapping[str, Any] | Sequence[str]) -> dict[str, Any]:
     if isinstance(agents, str):
         agents = [name.strip() for name in agents.split(",")]
+    if not isinstance(agents, Collection):
+        raise InputError(
+            f"agents: expected a list, or labels as in {{'mine': model}}, not {agents}"
+        )
     labelled = dict(agents) if isinstance(agents, Mapping) else {str(name): name for name in agents}
     if len(labelled) < len(agents):
         raise InputError("agents: one is named twice")

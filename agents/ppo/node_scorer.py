@@ -61,13 +61,16 @@ class _ScoresNodes:
             self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs
         )
 
-    def _predict(self, observation: Any, deterministic: bool = False, **masks: Any) -> Any:
+    def _predict(
+        self, observation: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> Any:
         """The best node needs no distribution, which would take as long as the scores."""
         if not deterministic:
+            masks = {} if action_masks is None else {"action_masks": action_masks}
             return super()._predict(observation, deterministic, **masks)  # type: ignore[misc]
         logits = self.mlp_extractor.forward_actor(observation.float())
-        if (allowed := masks.get("action_masks")) is not None:
-            allowed = torch.as_tensor(allowed, dtype=torch.bool, device=logits.device)
+        if action_masks is not None:
+            allowed = torch.as_tensor(action_masks, dtype=torch.bool, device=logits.device)
             logits = logits.where(allowed.reshape(logits.shape), _NEVER)
         return logits.argmax(dim=1)
 

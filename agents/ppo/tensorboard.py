@@ -43,6 +43,7 @@ class TensorBoardCallback(BaseCallback):
     def _on_training_start(self) -> None:
         self.scenario: Scenario = self.validation_scenario()
         self._validated_at = self.num_timesteps
+        self.learner()  # a model that cannot be validated should fail now, not hours in
         task = TASKS[self.scenario.task]
         names = task.rivals if self.baselines is None else self.baselines
         for name in names if self.logger.get_dir() else ():

@@ -81,6 +81,8 @@ def train(
             runs.create_run(folder, run, world)
         if run.steps_done < settings.steps:
             _learn(model, world, folder, run, verbose)
+        elif verbose:
+            say(f"{folder}: has its {run.steps_done:,} steps already; a larger --steps trains on")
     return folder
 
 

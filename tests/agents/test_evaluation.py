@@ -1,11 +1,15 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from scipy import stats
-from stable_baselines3 import SAC
+from stable_baselines3 import PPO, SAC
+from stable_baselines3.common.vec_env import VecNormalize
 
 from scaleenv import InputError, load_scenario
-from scaleenv_agents import evaluate
+from scaleenv.wrappers import ForecastObservation
+from scaleenv_agents import TensorBoardCallback, evaluate, make_agent, make_vec_env
 from scaleenv_agents.evaluation.comparison import compare
 from scaleenv_agents.evaluation.statistics import estimate, independent_episodes
 from scaleenv_agents.evaluation.summary import summarise
@@ -88,3 +92,32 @@ def test_an_sb3_model_is_given_the_action_mode_that_it_was_built_for():
     model = SAC("MlpPolicy", gym.make("scaleenv/Autoscale-v0", action="ratio"), buffer_size=10)
     frame = evaluate("autoscale/diurnal", {"sac": model}, episodes=2, overrides=SHORT)
     assert frame[["agent", "episode"]].to_numpy().tolist() == [["sac", 0], ["sac", 1]]
+
+
+def test_a_model_is_shown_observations_as_its_vec_normalize_scales_them():
+    env = VecNormalize(make_vec_env("scaleenv/Autoscale-v0", split="test", **SHORT), training=False)
+    env.obs_rms.mean[:], env.obs_rms.var[:] = 0.3, 0.01
+    model = MaskablePPO("MlpPolicy", env, seed=0)
+    expected, _ = evaluate_policy(model, env, 1)
+    frame = evaluate("autoscale/diurnal", {"model": model}, episodes=1, overrides=SHORT)
+    assert frame["return"].item() == pytest.approx(expected)
+
+
+def test_a_model_with_undeclared_wrappers_is_refused_before_it_trains():
+    model = PPO("MlpPolicy", ForecastObservation(gym.make("scaleenv/Autoscale-v0", **SHORT)))
+    with pytest.raises(InputError, match=r"shape \(29,\).*model\.wrappers"):
+        model.learn(100, TensorBoardCallback())
+    assert model.num_timesteps == 0
+    model.wrappers = [ForecastObservation]
+    assert len(evaluate("autoscale/diurnal", {"model": model}, episodes=1, overrides=SHORT)) == 1
+
+
+def test_a_baseline_runs_under_sb3_contribs_evaluation():
+    env = make_vec_env("scaleenv/Autoscale-v0", seed=0, split="test", action="replicas", **SHORT)
+    mean, _ = evaluate_policy(make_agent("hpa", env), env, 1)
+    assert mean == pytest.approx(evaluate(env.scenario, ["hpa"], 1)["return"].item())
+
+
+def test_an_agent_needs_a_label():
+    with pytest.raises(InputError, match="expected a list, or labels"):
+        evaluate("autoscale/diurnal", Always(5))

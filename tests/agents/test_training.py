@@ -204,3 +204,21 @@ def test_the_callback_works_in_a_users_own_script(make, tmp_path):
     assert {"reward/replicas", "episode/late_pct"} <= set(own.Tags()["scalars"])
     assert [event.step for event in own.Scalars("validation/cost_index")] == [128, 256]
     assert events(tmp_path / "PPO_1" / "hpa target=0.7").Scalars("validation/cost_index")
+
+
+def test_a_run_is_named_by_its_folder_which_may_be_under_the_home(run, monkeypatch):
+    monkeypatch.setenv("HOME", str(run.parent))
+    assert list(evaluate(SCENARIO, "static,~/run", 1)["agent"]) == ["static", "~/run"]
+    with pytest.raises(InputError, match="give the run folder"):
+        evaluate(SCENARIO, [run / "model.zip"])
+
+
+def test_a_runs_agent_is_rebuilt_for_the_scenario_that_it_is_evaluated_on(run):
+    agents = {"made": make_agent(run, gym.make(ENV)), "folder": run}
+    frame = evaluate("autoscale/shop", agents, 1, overrides={"episode": "5m"})
+    assert frame["return"].nunique() == 1
+
+
+def test_resuming_a_finished_run_says_so(run, capsys):
+    train(SCENARIO, run, resume=True, verbose=True)
+    assert "has its 512 steps already" in capsys.readouterr().err
