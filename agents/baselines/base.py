@@ -21,6 +21,8 @@ class Baseline(ABC):
     env_options: ClassVar[Mapping[str, Any]] = {}
     options_type: ClassVar[type[Section]] = Section
     search_share: ClassVar[float] = 1.0  # of tuning's trials; fewer options need fewer
+    # The sweeps that tune each part: how far each moves an option, as a share of its range.
+    strides: ClassVar[tuple[float, ...]] = (0.2, 0.08, 0.08, 0.03, 0.012)
 
     def __init__(self, batch: Batch, options: Any) -> None:
         self.batch: Any = batch

@@ -24,6 +24,7 @@ class ProactiveAgent(Autoscaler):
     """`model` is a run of `--algo proactive`. Without it, one is trained and cached."""
 
     options_type, search_share = ProactiveOptions, 0.3
+    strides = (0.04,)  # its network makes each try five times as slow
 
     @classmethod
     def parse(cls, name: str, options: Mapping[str, Any], scenario: AutoscaleScenario) -> Any:

@@ -11,7 +11,6 @@ from typing import Any
 from optuna import Study
 from optuna.distributions import CategoricalDistribution
 
-STRIDES = (0.2, 0.08, 0.08, 0.03, 1e-9)  # of an option's range, and at least one; a sweep for each
 _NEGLIGIBLE = 1e-4  # of the loss
 
 Params = Mapping[str, Any]
@@ -33,6 +32,7 @@ class _Answers:
 def refine(
     study: Study,
     parts: Sequence[str],
+    strides: Sequence[float],
     suggest: Callable[[Any], Params],
     loss: Callable[[Params], float],
 ) -> Iterator[float]:
@@ -48,7 +48,7 @@ def refine(
 
     point = dict.fromkeys(parts, start)
     least, idle = loss_of(point), set()
-    moves = list(product(STRIDES, parts, ranges))
+    moves = list(product(strides, parts, ranges))
     for done, (stride, part, name) in enumerate(moves, start=1):
         if (part, name) in idle:
             continue

@@ -91,6 +91,9 @@ def _search(
             ).mean(objective)
         return tried[key]
 
+    def suggest(trial: Any) -> dict[str, Any]:
+        return kind.suggest(trial, scenario)
+
     loss({})  # tuning never does worse than the defaults
     parts = kind.parts(scenario)
     refined = len(parts) > 1
@@ -105,11 +108,11 @@ def _search(
     with progress_bar(f"tuning {name}", trials, verbose) as show:
         for done in range(1, trials + 1):
             trial = study.ask()
-            study.tell(trial, loss(kind.suggest(trial, scenario)))
+            study.tell(trial, loss(suggest(trial)))
             show(done)
     if refined:
         with progress_bar(f"tuning {name} for each service", 100, verbose) as show:
-            for share in refine(study, parts, lambda trial: kind.suggest(trial, scenario), loss):
+            for share in refine(study, parts, kind.strides, suggest, loss):
                 show(round(100 * share))
             show(100)
     return dict(json.loads(min(tried, key=tried.__getitem__)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from pydantic import Field
@@ -48,7 +49,11 @@ def load_settings(
     defaults = read_document(CONFIGS / "training" / f"{scenario.task}.yaml").content
     by_algorithm, for_several = defaults.pop("algorithms"), defaults.pop("several_services", {})
     if has_several_services(scenario):
-        by_algorithm = _merge(by_algorithm, for_several)
+        horizon = {"hyperparameters": _horizon(scenario)}
+        by_algorithm |= {
+            name: _merge(_merge(by_algorithm[name], horizon), changes)
+            for name, changes in for_several.items()
+        }
     algo = str((defaults | own.content | given)["algo"])
     algo = algo if ":" in algo else algo.lower()
     merged: dict[str, Any] = {}
@@ -66,6 +71,13 @@ def load_settings(
 
 def has_several_services(scenario: Scenario) -> bool:
     return len(getattr(scenario, "services", ())) > 1
+
+
+def _horizon(scenario: Any) -> dict[str, float]:
+    """Far enough to see a new pod pay off, and no farther: the rest is noise."""
+    startup = fmean(service.startup for service in scenario.services) / scenario.interval
+    gamma, gae_lambda = 1 - 1 / (5 + 6 * startup), 1 - 1 / (2 + startup)
+    return {"gamma": round(gamma, 3), "gae_lambda": round(gae_lambda, 3)}
 
 
 def _merge(base: Any, changes: Any) -> Any:

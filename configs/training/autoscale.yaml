@@ -48,17 +48,16 @@ algorithms:
     hyperparameters: {window: 10, hidden: 16, batch_size: 256, learning_rate: 0.01}
 
 # What changes again with several services. Each is a row, so the same rows would meet few bursts.
+# gamma and gae_lambda follow the services' mean start-up time.
 several_services:
   ppo: &several
-    steps: 10_000_000
-    envs: 1280
+    steps: 8_000_000
+    envs: 640
     twins: 4
     hyperparameters:
       learning_rate: 0.004
-      n_steps: 32
+      n_steps: 64
       batch_size: 2048
       n_epochs: 2
-      gamma: 0.975
-      gae_lambda: 0.85
       max_grad_norm: 5
   maskable-ppo: *several

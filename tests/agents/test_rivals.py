@@ -109,7 +109,7 @@ def test_tuning_gains_on_the_defaults(name, lstm, monkeypatch):
 def test_tuning_finds_each_services_own_optimum(monkeypatch):
     monkeypatch.setattr(tuning, "EPISODES", 1)
     monkeypatch.setattr(tuning, "TRIALS", 100)
-    services = steady("small", 30), steady("large", 500, balancer="per-replica", slo="1s")
+    services = steady("small", 30), steady("large", 210, balancer="per-replica", slo="1s")
     scenario = world(*(service | {"startup": 0} for service in services), episode="1h")
     tuned = resolve("static-tuned", scenario).options
 
