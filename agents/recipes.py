@@ -12,7 +12,7 @@ import gymnasium
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.errors import suggest
-from scaleenv.plugins import import_callable
+from scaleenv.plugins import import_callable, reference_of
 
 from .baselines.base import Baseline
 from .evaluation.episodes import baseline_recipe
@@ -23,18 +23,26 @@ TUNED = "-tuned"
 
 
 def make_agent(
-    name: str | Path, env: Any, *, objective: str | None = None, allow_code: bool = False
+    name: str | Path,
+    env: Any,
+    *,
+    objective: str | None = None,
+    allow_code: bool = False,
+    **options: Any,
 ) -> Agent:
     """An agent for `env`: a baseline (`hpa:target=0.6`), a run folder or `module:factory`.
 
-    `allow_code` lets a run folder import the modules that it names.
+    `allow_code` lets a run folder import the modules that it names. Other keywords are a
+    baseline's options, which may then be functions.
     """
+    for key, value in options.items():
+        name = f"{name}:{key}={reference_of(value) if callable(value) else value}"
     scenario = batch_of(env).scenario
     recipe = resolve(name, scenario, objective=objective, allow_code=allow_code)
     needed = load_scenario(scenario, recipe.env_options)
     if needed != scenario:
-        options = ", ".join(f"{key}={value!r}" for key, value in recipe.env_options.items())
-        raise InputError(f"agent {name} needs another environment: pass {options} when you make it")
+        wanted = ", ".join(f"{key}={value!r}" for key, value in recipe.env_options.items())
+        raise InputError(f"agent {name} needs another environment: pass {wanted} when you make it")
     return recipe.build(env)
 
 

@@ -9,6 +9,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.plugins import reference_of
 from scaleenv.scenario import ScenarioSource
 
 from ..baselines.lstm import folders as lstm
@@ -33,7 +34,7 @@ def train(
     out: str | Path,
     *,
     overrides: Mapping[str, Any] | None = None,
-    algo: str | None = None,
+    algo: str | Callable[..., Any] | None = None,
     seed: int | None = None,
     steps: int | None = None,
     objective: str | None = None,
@@ -45,6 +46,7 @@ def train(
 ) -> Path:
     """Train on the scenario's training split, as `scaleenv train` does. Returns the run folder."""
     folder, world = Path(out), load_scenario(scenario, overrides)
+    algo = reference_of(algo) if callable(algo) else algo
     flags = {"algo": algo, "seed": seed, "steps": steps, "objective": objective}
     if resume and overwrite:
         raise InputError("--resume and --overwrite contradict each other")

@@ -219,3 +219,20 @@ def test_lateness_is_charged_to_the_service_that_caused_it():
     env.reset()
     env.step(np.full(3, 5))
     assert _blame(batch_of(env), scenario.visits())[0] == pytest.approx([0, 1, 0], abs=1e-3)
+
+
+def test_a_forecaster_and_an_algorithm_need_no_name_in_python(tiny_config, tmp_path):
+    scenario = world(steady("web", 100))
+    env = gym.make(ENV, scenario=scenario, action="replicas")
+    agent = make_agent("predictive", env, forecaster=lambda history, ahead: 9 * history[:, -1])
+    folder = train(
+        scenario,
+        tmp_path / "run",
+        algo=lambda env, **keywords: PPO(
+            "MlpPolicy", env, policy_kwargs={"net_arch": [7]}, **keywords
+        ),
+        config=tiny_config,
+    )
+    frame = evaluate(scenario, {"lavish": agent, "own": folder}, 1, allow_code=True)
+    assert frame["cost_index"][0] > 9
+    assert "out_features=7" in (folder / "run.json").read_text()

@@ -21,6 +21,7 @@ from .network import THROUGHPUT, NeedLstm
 # Pods, CPU and response time depend on who scales, so examples come from lean and lavish rules.
 _TARGETS = (0.35, 0.55, 0.7, 0.85)
 _MOST_SCORED = 6 * HOUR
+_MOST_EXAMPLES = 250_000
 
 
 class Examples(NamedTuple):
@@ -66,18 +67,21 @@ def collect(
         Keda([KedaOptions(target=target)] * len(specs), specs, batch.interval, each)
         for target in _TARGETS
     ]
+    stride = math.ceil((batch.steps - first) * batch.readings.size / _MOST_EXAMPLES)
+    taken = range(first, batch.steps - ahead + 1, stride)
     recent, windows, needs = MetricWindows(specs, batch.size, window), [], []
     for step in range(batch.steps + 1):
         latest = recent.add(batch.readings)
-        if first <= step <= batch.steps - ahead:
+        if step in taken:
             windows.append(latest.copy())
         cores = batch.monitor.truth["offered"] * batch.services.actual["cpu_per_request"]
         needs.append((cores / specs["cpu"]).ravel().astype(np.float32))
         parts = zip(rules, np.split(batch.readings, len(rules)), strict=True)
         batch.step(np.concatenate([rule.decide(readings) for rule, readings in parts]))
     day = round(DAY / batch.interval)
-    yesterday = np.concatenate(needs[first + ahead - day : -day]) if first >= day else None
-    return Examples(np.concatenate(windows), np.concatenate(needs[first + ahead :]), yesterday)
+    later, day_before = (np.array(taken) + ahead - back for back in (0, day))
+    yesterday = np.array(needs)[day_before].ravel() if first >= day else None
+    return Examples(np.concatenate(windows), np.array(needs)[later].ravel(), yesterday)
 
 
 def collect_second_days(
