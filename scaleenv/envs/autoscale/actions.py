@@ -100,7 +100,8 @@ def _wanted(mode: int, action: float, current: int) -> int:
         # Half a replica stands in for none, so that zero can be left and reached.
         return math.floor(max(current, 0.499) * LARGEST_RATIO**action + 0.5)
     factor = RELATIVE_FACTORS[int(action)]
-    scaled = math.floor(current * factor + 0.5)
+    # From zero, a factor applies to one replica, so that a cold start can order several.
+    scaled = math.floor(max(current, 1) * factor + 0.5)
     if factor < 1.0:
         return min(scaled, current - 1)
     return max(scaled, current + 1) if factor > 1.0 else current
