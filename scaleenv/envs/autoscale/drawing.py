@@ -81,7 +81,7 @@ def _draw_pods(axes: "Axes", hours: Floats, log: Records, needed: Floats) -> Non
     for label, (low, high, colour) in bands.items():
         axes.fill_between(hours, low, high, step="pre", color=colour, linewidth=0, label=label)
     axes.plot(hours, needed, color="#222222", linewidth=0.8, label="load, in fully busy replicas")
-    axes.set_ylim(0, max(axes.get_ylim()[1], 1.2))
+    axes.set_ylim(0, 1.08 * max(axes.dataLim.ymax, 1) if len(log) else 1)
     axes.locator_params("y", integer=True)
 
 
