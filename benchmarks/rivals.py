@@ -14,7 +14,7 @@ def gap_closed(comparison: Comparison, name: str) -> str:
     ours, tuned, oracle = (
         comparison.results[one].mean("cost_index") for one in (name, "hpa-tuned", "oracle")
     )
-    return f"{100 * (tuned - ours) / (tuned - oracle):,.0f}"
+    return f"{round(100 * (tuned - ours) / (tuned - oracle)):,}"
 
 
 def difference(comparison: Comparison, name: str, baseline: str) -> str:

@@ -14,7 +14,7 @@ RANDOMISED = {"mismatch": dict.fromkeys(KEYS, FACTORS)}
 
 
 def main() -> None:
-    given = arguments(__doc__, ("diurnal", "shop"))
+    given = arguments(__doc__, ("diurnal",))
     shifts = [{key: factor} for key in KEYS for factor in FACTORS] + [dict.fromkeys(KEYS, 1.3)]
     titles = [f"{title} {factor - 1:+.0%}" for title in KEYS.values() for factor in FACTORS]
     for case in given.cases:
