@@ -23,7 +23,8 @@ Record: TypeAlias = Any  # one element of Records; kernels read its fields as at
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need not count references, which costs more than they do.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# A wrapper for C would have every function compiled twice.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -36,7 +37,7 @@ def kernel(function: Function) -> Function:
     # Numba reads the folder when it decorates; other packages' functions keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
     try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = theirs
 
@@ -66,11 +67,19 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def routine(function: Function) -> Function:
+    """The same for a large function with many callers, which would be slow to compile inlined."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
 def _hash_sources() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if any(mark in source for mark in (b"@kernel", b"@step_kernel", b"@inline", b"= record(")):
+        if any(
+            mark in source
+            for mark in (b"@kernel", b"@step_kernel", b"@inline", b"@routine", b"= record(")
+        ):
             digest.update(source)
     return digest.hexdigest()[:16]
 

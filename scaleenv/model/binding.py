@@ -2,9 +2,9 @@
 
 from ..jit import Ints, Record, inline
 from ..scenario.pods import DEVICE
-from .cluster import GPU, Cluster
+from .cluster import GPU, READY, Cluster
 from .counting import broken_rule, clear_counts, count_pod
-from .rules import FITS, INSUFFICIENT, NO_DEVICE
+from .rules import CORDONED, FITS, INSUFFICIENT, NO_DEVICE
 
 
 @inline
@@ -26,6 +26,8 @@ def empty(cluster: Cluster, env: int) -> None:
 @inline
 def refusal(cluster: Cluster, env: int, pod_class: int, node: int) -> int:
     """The first cause for which the node refuses the pod, or FITS."""
+    if cluster.nodes[env, node].phase != READY:
+        return CORDONED
     static = cluster.static[pod_class, cluster.nodes[env, node].kind].refusal
     if static != FITS:
         return static

@@ -13,7 +13,9 @@ from .rules import compile_rules, resolve_static
 
 CPU, MEMORY, PODS, GPU = range(len(BUILT_IN_RESOURCES))
 
-NODE = record(kind=np.int64, assumed_cpu=np.int64, assumed_memory=np.int64)
+# Kubernetes knows of a node in the first two phases. The last is for what-if trials alone.
+READY, DRAINING, BOOTING, ABSENT, SET_ASIDE = range(5)
+NODE = record(kind=np.int32, phase=np.int32, assumed_cpu=np.int64, assumed_memory=np.int64)
 POD_CLASS = record(
     devices=np.int64,
     share=np.int64,  # thousandths of each device

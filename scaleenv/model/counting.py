@@ -1,10 +1,10 @@
 """The counters that affinity, spread and interference read, and the verdict of those rules."""
 
-from ..jit import Record, inline
-from .cluster import Cluster
+from ..jit import Record, inline, routine
+from .cluster import DRAINING, Cluster
 from .rules import AFFINITY, FITS, INTERFERENCE, NO_DOMAIN, NO_TOPOLOGY, OWN_DOMAIN, SPREAD
 
-_ABSENT = 2**30  # the count of a domain that has no node, which is then never the lowest
+_ABSENT = 2**30  # added to the count of a domain that has no node, which is then never the lowest
 
 
 @inline
@@ -22,15 +22,28 @@ def count_at(cluster: Cluster, env: int, counter: int, node: int) -> int:
 @inline
 def clear_counts(cluster: Cluster, env: int) -> None:
     for counter in range(cluster.counts.shape[1]):
+        cluster.tallies[env, counter].total = 0
+        for domain in range(cluster.counts.shape[2]):
+            cluster.counts[env, counter, domain] = 0
+    update_domains(cluster, env)
+
+
+@routine
+def update_domains(cluster: Cluster, env: int) -> None:
+    """Spread is over the domains that have a node, so call this when one comes or goes."""
+    for counter in range(cluster.counts.shape[1]):
         tally, counts = cluster.tallies[env, counter], cluster.counts[env, counter]
-        tally.domains = tally.total = tally.lowest = 0
+        if not tally.for_spread:
+            continue
         for domain in range(len(counts)):
-            counts[domain] = _ABSENT
+            counts[domain] |= _ABSENT
+        tally.domains, tally.lowest = 0, _ABSENT
         for node in range(cluster.nodes.shape[1]):
             domain = domain_of(cluster, env, counter, node)
-            if domain != NO_DOMAIN and counts[domain] == _ABSENT:
-                counts[domain] = 0
-                tally.domains += 1
+            known = cluster.nodes[env, node].phase <= DRAINING
+            if known and domain != NO_DOMAIN and counts[domain] >= _ABSENT:
+                counts[domain] -= _ABSENT
+                tally.domains, tally.lowest = tally.domains + 1, min(tally.lowest, counts[domain])
 
 
 @inline

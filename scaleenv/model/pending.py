@@ -95,7 +95,7 @@ def _next_event(pods: Pods, cluster: Cluster, env: int) -> bool:
     if ledger.next_due <= arrival:
         _depart(pods, cluster, env)
     else:
-        ledger.asked += cluster.requests[pods.table[env, ledger.arrived].pod_class, ledger.main, 0]
+        ledger.asked += pods.demand[pods.table[env, ledger.arrived].pod_class]
         _enqueue(pods, cluster, env, ledger.arrived)
         ledger.arrived += 1
     return True

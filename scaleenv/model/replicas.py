@@ -29,16 +29,31 @@ def scale(
         now = clock.step * interval
         # All leave before any arrive, so that room freed by one service is open to the others.
         for service in range(len(services.specs)):
-            deployment, target = services.deployments[env, service], targets[env, service]
-            if target > deployment.replicas:
-                deployment.last_up = now
-            elif target < deployment.replicas:
-                deployment.last_down = now
-            deployment.replicas = target
-            _release_drained(services, cluster, env, service, now)
-            _remove_surplus(services, cluster, env, service, now)
+            resize(services, cluster, env, service, targets[env, service], now)
         for service in range(len(services.specs)):
             start_missing(services, cluster, env, service, clock, now)
+
+
+@inline
+def resize(
+    services: Services, cluster: Cluster, env: int, service: int, target: int, now: float
+) -> None:
+    """Set the count, and stop the pods that are over it."""
+    deployment = services.deployments[env, service]
+    if target > deployment.replicas:
+        deployment.last_up = now
+    elif target < deployment.replicas:
+        deployment.last_down = now
+    deployment.replicas = target
+    _release_drained(services, cluster, env, service, now)
+    _remove_surplus(services, cluster, env, service, now)
+
+
+@inline
+def startup_time(spec: Record, clock: Record, service: int, place: int) -> float:
+    luck = uniform(clock.key, _STARTUP_STREAM, clock.step, (service << 20) + place)
+    probes = spec.startup / spec.probe * (1.0 + spec.startup_spread * (2.0 * luck - 1.0))
+    return math.ceil(probes - INSTANT) * spec.probe
 
 
 @inline
@@ -47,8 +62,7 @@ def start_missing(
 ) -> None:
     """Bind pending pods while they fit. Nodes are taken in order: only the fit matters here."""
     spec, deployment = services.actual[env, service], services.deployments[env, service]
-    key, step, node = clock.key, clock.step, 0
-    usual, spread, probe = spec.startup / spec.probe, spec.startup_spread, spec.probe
+    node = 0
     while deployment.bound < deployment.replicas:
         # Under counting rules, a node that refused the last pod may take this one.
         node = first_fit(cluster, env, service, 0 if len(cluster.rules) else node)
@@ -60,9 +74,7 @@ def start_missing(
         for place in range(first, first + count):
             pod = pods[place]
             pod.pod_class, pod.node, pod.devices = service, node, devices
-            luck = uniform(key, _STARTUP_STREAM, step, (service << 20) + place)
-            probes = math.ceil(usual * (1.0 + spread * (2.0 * luck - 1.0)) - INSTANT)
-            pod.due = now + probes * probe
+            pod.due = now + startup_time(spec, clock, service, place)
         bind(cluster, env, pods[first], count)
         deployment.bound += count
 

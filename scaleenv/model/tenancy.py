@@ -55,9 +55,10 @@ class Pods(NamedTuple):
     waiting: Ints  # [env, place]: by falling priority, then by age
     running: Ints  # [env, place]: in no order
     blocked: Ints  # [env, pod class]: the last epoch in which it fitted nowhere
+    demand: Ints  # [pod class]: what it adds to the load; nothing if no node could take it
 
 
-def build_pods(cluster: Cluster) -> Pods:
+def build_pods(cluster: Cluster, demand: Ints) -> Pods:
     size = len(cluster.nodes)
     return Pods(
         ledgers=np.zeros(size, LEDGER),
@@ -66,6 +67,7 @@ def build_pods(cluster: Cluster) -> Pods:
         waiting=np.zeros((size, 0), np.int32),
         running=np.zeros((size, 0), np.int32),
         blocked=np.zeros((size, len(cluster.classes)), np.int64),
+        demand=demand.copy(),
     )
 
 

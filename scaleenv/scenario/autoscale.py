@@ -246,7 +246,9 @@ class AutoscaleScenario(Scenario):
             if names.count(service.name) > 1:
                 raise ValueError(f"two services are named {service.name!r}")
             if cause := service.why_no_node(groups):
-                hint = "" if self.nodes else "; list the cluster's `nodes`"
+                hint = (
+                    "" if self.nodes or self.task != "autoscale" else "; list the cluster's `nodes`"
+                )
                 raise ValueError(f"a replica of {service.name!r} {cause}{hint}")
             for callee in service.calls.keys() - names:
                 raise ValueError(

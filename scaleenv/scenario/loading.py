@@ -1,6 +1,7 @@
 """From a name, a path or an object, plus overrides, to a checked scenario."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,23 @@ from typing import Any
 from ..errors import InputError, suggest
 from ..plugins import reference_of
 from .autoscale import AutoscaleScenario
-from .base import Scenario
+from .base import Scenario, Section
+from .cluster import ClusterScenario
 from .documents import Document, read_document
 from .overrides import apply_overrides, is_overridden
 from .place import PlaceScenario
+from .provision import ProvisionScenario
 from .validation import Keys, validate
 
 ScenarioSource = str | Path | Scenario
 
 CONFIGS = Path(str(files("scaleenv_configs")))
-_TASKS: dict[str, type[Scenario]] = {"autoscale": AutoscaleScenario, "place": PlaceScenario}
+_TASKS: dict[str, type[Scenario]] = {
+    "autoscale": AutoscaleScenario,
+    "place": PlaceScenario,
+    "provision": ProvisionScenario,
+    "cluster": ClusterScenario,
+}
 _FILE_KEYS = (("load", "trace"), ("nodes", "file"), ("pods", "file"))  # each under its parent
 RUN_RECORD = "run.json"  # what makes a folder a run
 
@@ -37,7 +45,7 @@ def load_scenario(
     """
     if isinstance(source, Scenario) and not overrides:
         return source
-    document = _document(source)
+    document = _on_its_base(_document(source))
     if not isinstance(document.content, dict) or "task" not in document.content:
         raise InputError(f"{document.source}: not a scenario: it has no `task` key")
     task = str(document.content["task"])
@@ -88,12 +96,23 @@ def _document(source: ScenarioSource) -> Document:
     return document
 
 
+def _on_its_base(document: Document) -> Document:
+    """`base` names a built-in scenario, whose top-level keys stand where the document has none."""
+    if not (isinstance(document.content, dict) and "base" in document.content):
+        return document
+    own = dict(document.content)
+    base, known = str(own.pop("base")), list_scenarios()
+    if base not in known:
+        raise InputError(f"{document.place(['base'])}: base: unknown; {suggest(base, known)}")
+    return replace(document, content=_on_its_base(_document(base)).content | own)
+
+
 def _with_default_lists(content: dict[str, Any], model: type[Scenario]) -> dict[str, Any]:
     """Spell out lists that were left to their defaults, so that overrides can reach their items."""
     lists = {
         key: [item.model_dump(mode="json", exclude_unset=True) for item in field.default]
         for key, field in model.model_fields.items()
-        if isinstance(field.default, tuple)
+        if isinstance(field.default, tuple) and all(isinstance(x, Section) for x in field.default)
     }
     return lists | content
 

@@ -39,6 +39,7 @@ class PodTemplate(SparseSection):
     pod_anti_affinity: tuple[PodTerm, ...] = ()
     spread: tuple[Spread, ...] = ()
     interference: dict[str, Annotated[int, Field(ge=0, le=10**6)]] = Field(default_factory=dict)
+    max_unavailable: int | None = Field(None, ge=0, le=10**6)  # its disruption budget
 
     @property
     def devices(self) -> int:

@@ -1,0 +1,54 @@
+"""The pods that node pools have to serve: one batch, or a day of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..jit import Ints, Records, record
+from ..scenario.pods import PodClass
+from ..scenario.provision import Day, OneBatch
+from ..scenario.units import DAY
+from .patterns import generate
+
+STAY = record(pod_class=np.int64, arrives=np.float64, leaves=np.float64)
+_LIFETIMES_BEFORE = 6  # for which pods have been coming when a day begins
+
+
+def draw_batch(batch: OneBatch, classes: Sequence[PodClass], rng: np.random.Generator) -> Records:
+    if batch.counts:
+        counts = np.array([batch.counts.get(pod.name, 0) for pod in classes])
+    else:
+        chosen = rng.choice(len(classes), min(batch.classes, len(classes)), replace=False)
+        weights, counts = np.array([classes[i].weight for i in chosen]), np.zeros(len(classes), int)
+        total = rng.integers(batch.fewest, batch.most + 1)
+        counts[chosen] = rng.multinomial(total, weights / weights.sum())
+    return _stays(np.repeat(np.arange(len(classes)), counts), 0.0, np.inf)
+
+
+def draw_day(
+    day: Day, classes: Sequence[PodClass], interval: float, steps: int, rng: np.random.Generator
+) -> tuple[Records, float]:
+    """The pods in order of arrival, and the time of day at the start. Some are there already."""
+    usual = np.array([pod.lifetime or day.lifetime for pod in classes])
+    chances = np.array([pod.weight for pod in classes]) / sum(pod.weight for pod in classes)
+    before = int(min(_LIFETIMES_BEFORE * (chances @ usual), 2 * DAY) / interval)
+    times, time_of_day = np.arange(-before, steps) * interval, rng.uniform(0, DAY)
+    wave = generate(day.wave(), times + time_of_day, interval, rng)
+    arrives = np.repeat(
+        times, rng.poisson(wave * day.running * interval / (chances @ usual) / day.group)
+    )
+    own, spread = rng.choice(len(classes), len(arrives), p=chances), day.lifetime_spread
+    leaves = arrives + usual[own] * rng.lognormal(-(spread**2) / 2, spread, len(own))
+    sizes = rng.geometric(1 / day.group, len(own)) * (leaves > 0)
+    return np.repeat(_stays(own, arrives, leaves), sizes), time_of_day
+
+
+def most_at_once(stays: Records) -> int:
+    gone = np.searchsorted(np.sort(stays["leaves"]), stays["arrives"], side="right")
+    return int((np.arange(1, len(stays) + 1) - gone).max(initial=1))
+
+
+def _stays(classes: Ints, arrives: object, leaves: object) -> Records:
+    stays = np.zeros(len(classes), STAY)
+    stays["pod_class"], stays["arrives"], stays["leaves"] = classes, arrives, leaves
+    return stays
