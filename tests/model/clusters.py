@@ -56,6 +56,6 @@ class Bench:
         choices = np.zeros(self.cluster.nodes.shape, CHOICE)
         choices["fits"] = True if among is None else among
         profile = profile if isinstance(profile, Profile) else Profile(**profile)
-        scheduler = Scheduler(profile, self.cluster, self.resources)
+        scheduler = Scheduler([profile], self.cluster, self.resources)
         scheduler.decide(self.cluster, choices, [pod], [0], [0])
         return scheduler.sheet.totals[: choices["fits"].sum()].tolist()

@@ -74,3 +74,26 @@ class Profile(Section):
 def nodes_to_score(nodes: int, percentage: int) -> int:
     """kube-scheduler stops filtering once it has found this many."""
     return min(nodes, max(100, nodes * (percentage or max(5, 50 - nodes // 125)) // 100))
+
+
+# kube-scheduler's default plugins, but for the strategy of its NodeResourcesFit.
+KUBE_PLUGINS = {
+    "taint-toleration": 3,
+    "node-affinity": 2,
+    "topology-spread": 2,
+    "pod-affinity": 2,
+    "balanced": 1,
+}
+
+
+def named_profiles() -> dict[str, Profile]:
+    """Those that the built-in scheduler of a cluster with node pools can switch between."""
+    with_gpus = {"gpu": 3}
+    return {
+        "spread": Profile(
+            weights=KUBE_PLUGINS | {"least-allocated": 1}, percentage=0, ties="random"
+        ),
+        "pack": Profile(weights={"taint-toleration": 3, "most-allocated": 1}, resource=with_gpus),
+        "least-fragmentation": Profile(weights={"fgd": 1}),
+        "first-fit": Profile(),
+    }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...jit import Floats, Ints, Record, Records, inline, step_kernel
+from ...jit import Floats, Ints, Record, Records, inline, record, step_kernel
 from ...model.cluster import CPU, MEMORY, Cluster
 from ...workloads.streams import uniform
 from . import gpu_scores, preference_scores, resource_scores
@@ -16,6 +16,15 @@ from .survey import fgd_score
 _BALANCED, _FGD, _BEST_FIT, _DOT_PRODUCT, _CLUSTERING, _PACKING = range(3, 9)
 _TAINTS, _NODE_AFFINITY, _POD_AFFINITY, _SPREAD = range(9, len(SCORERS))
 _TIE_STREAM = 1
+
+ORDER = record(
+    pod_class=np.int64,  # -1 for none
+    profile=np.int64,
+    key=np.int64,  # this and the step seed the ties
+    step=np.int64,
+    start=np.int64,  # where the search for candidates begins
+    node=np.int64,
+)
 
 
 class Worksheet(NamedTuple):
@@ -28,29 +37,34 @@ class Worksheet(NamedTuple):
 
 
 class Scheduler:
-    """Weights with names other than SCORERS' are for scores that `decide` is handed, in order."""
+    """Weights with names other than SCORERS' are for the `own_scores` that the caller fills in."""
 
-    def __init__(self, profile: Profile, cluster: Cluster, resources: Sequence[str]) -> None:
+    def __init__(
+        self, profiles: Sequence[Profile], cluster: Cluster, resources: Sequence[str]
+    ) -> None:
         size, nodes = cluster.nodes.shape
-        self.profile = profile.table(cluster, resources)
-        own = [weight for name, weight in profile.weights.items() if name not in SCORERS]
+        self.profiles = np.concatenate([profile.table(cluster, resources) for profile in profiles])
+        own = [weight for name, weight in profiles[0].weights.items() if name not in SCORERS]
         self.own_weights = np.array(own, float)
         self.own_scores = np.zeros((len(own), size, nodes))
-        self.starts = np.zeros(size, np.int64)  # where each search for candidates begins
+        self.orders = np.zeros(size, ORDER)
         seen = np.zeros(cluster.counts.shape[2] + 1, np.int64)
         self.sheet = Worksheet(np.zeros(nodes, np.int64), np.zeros(nodes), np.zeros(nodes), seen)
 
     def decide(
         self, cluster: Cluster, choices: Records, pod_classes: Ints, keys: Ints, steps: Ints
     ) -> Ints:
-        """A node for each environment's pod; 0 where there is none. `keys` seed the ties."""
-        chosen = np.zeros(len(choices), np.int64)
-        asked = np.array([pod_classes, keys, steps], np.int64)
+        """A node for each environment's pod; 0 where there is none."""
+        orders = self.orders
+        orders["pod_class"], orders["key"], orders["step"] = pod_classes, keys, steps
+        self.fill_orders(cluster, choices)
+        return orders["node"].copy()
+
+    def fill_orders(self, cluster: Cluster, choices: Records) -> None:
         _decide_all(
-            self.profile, cluster, choices, asked, self.own_weights, self.own_scores, self.starts,
-            self.sheet, chosen,
+            self.profiles, cluster, choices, self.own_weights, self.own_scores, self.sheet,
+            self.orders,
         )  # fmt: skip
-        return chosen
 
 
 @step_kernel
@@ -58,17 +72,16 @@ def _decide_all(
     profiles: Records,
     cluster: Cluster,
     choices: Records,
-    asked: Ints,
     own_weights: Floats,
     own_scores: Floats,
-    starts: Ints,
     sheet: Worksheet,
-    chosen: Ints,
+    orders: Records,
 ) -> None:
-    profile = profiles[0]
-    for env in range(len(chosen)):
-        pod_class, key, step = asked[0, env], asked[1, env], asked[2, env]
-        found, starts[env] = _find(choices[env], starts[env] * (step > 0), profile, sheet)
+    for env, order in enumerate(orders):
+        profile, pod_class, order.node = profiles[order.profile], order.pod_class, 0
+        if pod_class < 0:
+            continue
+        found, order.start = _find(choices[env], order.start * (order.step > 0), profile, sheet)
         if found == 0:
             continue
         nodes, scores, totals = sheet.candidates[:found], sheet.scores[:found], sheet.totals[:found]
@@ -81,8 +94,8 @@ def _decide_all(
                 scores[i] = own_scores[scorer, env, node]
             _normalize(scores)
             _add(totals, scores, own_weights[scorer])
-        luck = uniform(key, _TIE_STREAM, step, 0) if profile.random_ties else 0.0
-        chosen[env] = nodes[_best(totals, luck)]
+        luck = uniform(order.key, _TIE_STREAM, order.step, 0) if profile.random_ties else 0.0
+        order.node = nodes[_best(totals, luck)]
 
 
 @inline

@@ -71,14 +71,14 @@ def survey_nodes(
         if shape >= 0 and cached.changes == changes:
             choice.change, choice.devices = cached.change, cached.devices
             continue
-        _try_devices(choice, cluster, survey.typical, main, rule, env, node, pod_class)
+        try_devices(choice, cluster, survey.typical, main, rule, env, node, pod_class)
         if shape >= 0:
             cached.change, cached.devices, cached.changes = choice.change, choice.devices, changes
     return total
 
 
 @inline
-def _try_devices(
+def try_devices(
     choice: Record,
     cluster: Cluster,
     typical: Records,

@@ -1,0 +1,1 @@
+"""Rules that add nodes to pools and drain them."""
