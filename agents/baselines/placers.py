@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from scaleenv import InputError
-from scaleenv.control.placement.profile import SCORERS, Profile
+from scaleenv.control.placement.profile import KUBE_PLUGINS, SCORERS, Profile
 from scaleenv.control.placement.scheduler import Scheduler
 from scaleenv.envs.place.batch import PlaceBatch
 from scaleenv.errors import suggest
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 _SETTINGS = ("shape", "percentage", "ties")
-_KUBE_PLUGINS = {
-    "taint-toleration": 3,
-    "node-affinity": 2,
-    "topology-spread": 2,
-    "pod-affinity": 2,
-    "balanced": 1,
-}
 
 
 class Placer(Baseline):
@@ -40,7 +33,7 @@ class Placer(Baseline):
         super().__init__(batch, options)
         for name in options.resource.keys() - batch.resources:
             raise InputError(f"resource.{name}: no such resource; {suggest(name, batch.resources)}")
-        self.scheduler = Scheduler(options, batch.cluster, batch.resources)
+        self.scheduler = Scheduler([options], batch.cluster, batch.resources)
         own = [name for name in options.weights if name not in SCORERS]
         self.own = {name: import_callable(":".join(name.rsplit(".", 1))) for name in own}
 
@@ -93,7 +86,7 @@ class KubeScheduler(Placer):
     """The default profile. Its ImageLocality scores 0 everywhere, as no node holds an image."""
 
     env_options: ClassVar[Mapping[str, Any]] = {"device_rule": "tightest"}
-    defaults: ClassVar[Mapping[str, Any]] = _KUBE_PLUGINS | {
+    defaults: ClassVar[Mapping[str, Any]] = KUBE_PLUGINS | {
         "least-allocated": 1,
         "percentage": 0,
         "ties": "random",
@@ -102,7 +95,7 @@ class KubeScheduler(Placer):
     @staticmethod
     def suggest(trial: "Trial", scenario: Any) -> dict[str, Any]:
         percentage = trial.suggest_categorical("percentage", (0, 100))
-        return _suggest_weights(trial, tuple(_KUBE_PLUGINS)) | {"percentage": percentage}
+        return _suggest_weights(trial, tuple(KUBE_PLUGINS)) | {"percentage": percentage}
 
 
 class MostAllocated(KubeScheduler):

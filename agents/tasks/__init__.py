@@ -1,8 +1,13 @@
 """The tasks, by the name that scenarios give them."""
 
-from . import autoscale, place
+from . import autoscale, cluster, place, provision
 
-TASKS = {"autoscale": autoscale.TASK, "place": place.TASK}
+TASKS = {
+    "autoscale": autoscale.TASK,
+    "place": place.TASK,
+    "provision": provision.TASK,
+    "cluster": cluster.TASK,
+}
 
 
 def sign(metric: str) -> int:

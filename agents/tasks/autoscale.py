@@ -22,6 +22,7 @@ TASK = Task(
     default_agents=("hpa", "hpa-tuned", "reactive", "oracle"),
     rivals=("hpa", "hpa-tuned", "oracle"),
     agent_keys=("action",),
+    actions=("relative", "replicas", "ratio"),
     higher_is_better=("efficiency",),
     glossary={
         "cost_index": "Core-seconds of replicas, plus late_weight times those of late or "

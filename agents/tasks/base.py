@@ -19,4 +19,7 @@ class Task:
     agent_keys: tuple[str, ...]  # scenario keys that are an agent's choice, and not the world's
     higher_is_better: tuple[str, ...]
     glossary: Mapping[str, str]  # the metrics, for the report's reader
+    actions: tuple[str, ...] = ()  # what the scenario key `action` takes
+    bound: str = "knows the future"  # what the table says of an agent that is no fair rival
+    tuning_episodes: int = 48
     for_tuning: Callable[[Scenario], Scenario] = lambda scenario: scenario  # or a smaller one

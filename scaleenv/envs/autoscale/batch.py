@@ -39,7 +39,7 @@ class AutoscaleBatch(Batch):
         super().__init__(scenario, size, split, record)
         shape = (size, len(scenario.services))
         self.names = [service.name for service in scenario.services]
-        self.interval, self.mode = scenario.interval, MODES.index(scenario.action)
+        self.interval = scenario.interval
         self.demand = Demand(scenario.loads(), split, scenario.interval, scenario.steps)
         self.steps, self.notes = self.demand.steps, self.demand.notes
         self.rates = np.zeros((*shape, self.steps + 1))
@@ -60,7 +60,10 @@ class AutoscaleBatch(Batch):
         self.terms = np.zeros((size, len(self.term_names)))
         self.observations = np.zeros((size, len(specs) * len(FEATURES)), np.float32)
         self.observation_space = spaces.Box(-1.0, 1.0, self.observations.shape[1:], np.float32)
-        self.action_space = action_space(scenario.action, specs)
+        self.set_action(scenario.action)
+
+    def set_action(self, mode: str) -> None:
+        self.mode, self.action_space = MODES.index(mode), action_space(mode, self.services.specs)
 
     @property
     def readings(self) -> Records:
@@ -68,6 +71,11 @@ class AutoscaleBatch(Batch):
         return self.monitor.readings
 
     def _begin(self, mask: Bools) -> None:
+        self.restart(mask)
+        self.serve(mask)
+
+    def restart(self, mask: Bools) -> None:
+        """Draw the rows' episodes and size their services. Serving the lead-in comes next."""
         for row in np.flatnonzero(mask):
             episode = self.episodes[row]
             self.clocks[row] = (0, episode.key("pods"), self.demand.draw(episode, self.rates[row]))
@@ -77,19 +85,19 @@ class AutoscaleBatch(Batch):
                 self.rates[row] *= factors.load
         self.accounts.totals[mask] = 0
         restart(self.services, self.cluster, self.clocks, self.rates, mask)
-        self._serve(mask)
 
     def _advance(self, actions: Any) -> None:
-        self._decide(actions)
+        self.decide(actions)
         scale(self.services, self.cluster, self.clocks, self.interval, self.targets, self.running)
         if not self.custom_reward:
-            return self._serve(self.running)
+            return self.serve(self.running)
         stepped, before = self.running.copy(), self.readings["replicas"].copy()
-        self._serve(self.running)
+        self.serve(self.running)
         self.terms[stepped, 0] = self.custom_reward(self.services, self.monitor, before)[stepped]
         self.rewards[stepped] = self.terms[stepped].sum(axis=1)
 
-    def _decide(self, actions: Any) -> None:
+    def decide(self, actions: Any) -> None:
+        """Turn actions into the `targets` that the guard grants."""
         self._take(actions, self.actions)
         wrong = decide(
             self.mode, self.actions, self.guard, self.services.specs, self.monitor.readings,
@@ -98,7 +106,7 @@ class AutoscaleBatch(Batch):
         if wrong >= 0:
             raise InputError(f"action {self.actions[wrong]} is outside {self.action_space}")
 
-    def _serve(self, mask: Bools) -> None:
+    def serve(self, mask: Bools) -> None:
         serve_and_report(
             self.services, self.monitor, self.guard, self.accounts, self.clocks, self.rates,
             self.trends, self.outcomes, self.interval, mask, self.observations, self.terms,

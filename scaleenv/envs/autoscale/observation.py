@@ -8,6 +8,7 @@ from ...control.guards import GuardState, begin, cooldown_left
 from ...jit import Bools, Floats, Record, Records, inline, record
 from ...scenario.autoscale import AutoscaleScenario
 from ...scenario.units import DAY, HOUR, MINUTE
+from ..features import elapsed, squash
 
 VERSION = 1
 FEATURES = (
@@ -140,13 +141,13 @@ def _features(
         _compare(trend.ten_minutes, trend.recent, 4.0),
         _compare(trend.hour, trend.recent, 2.0),
         _compare(trend.peak, trend.recent, 2.0),
-        _squash(8.0 * trend.surprise),
+        squash(8.0 * trend.surprise),
         (sample.p95 - spec.slo) / (sample.p95 + spec.slo),
         math.sqrt(_clip(sample.late + sample.dropped)),
-        _squash(sample.backlog / (replicas * spec.replica_rps * spec.slo)),
+        squash(sample.backlog / (replicas * spec.replica_rps * spec.slo)),
         1.0 if reading.missing else 0.0,
-        _elapsed(reading.since_up),
-        _elapsed(reading.since_down),
+        elapsed(reading.since_up, _RECENT),
+        elapsed(reading.since_down, _RECENT),
         cooldown[0],
         cooldown[1],
         math.sin(day),
@@ -166,16 +167,5 @@ def _compare(amount: float, reference: float, gain: float) -> float:
 
 
 @inline
-def _squash(value: float) -> float:
-    return value / (1.0 + abs(value))
-
-
-@inline
 def _clip(value: float) -> float:
     return min(max(value, -1.0), 1.0)
-
-
-@inline
-def _elapsed(seconds: float) -> float:
-    """0 at once, a half after two minutes, and 1 for never."""
-    return 1.0 - _RECENT / (_RECENT + seconds)

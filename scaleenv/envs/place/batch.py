@@ -66,7 +66,7 @@ class PlaceBatch(Batch):
         self.terminates = isinstance(scenario.arrivals, Fill)
         self.rule = DEVICE_RULES.index(scenario.device_rule)
         self.preempting = len({pod.priority for pod in self.classes}) > 1
-        self.pods = build_pods(self.cluster)
+        self.pods = build_pods(self.cluster, self.streams.demand)
         self.survey = build_survey(self.cluster, self.classes, self.main)
         chances = self.streams.chances * inventory.placeable
         counts = np.bincount(self.kinds)
@@ -174,18 +174,7 @@ class PlaceBatch(Batch):
         log = self.log[row, : self.accounts["steps"][row]]
         names = np.array([*(pod.name for pod in self.classes), ""], object)
         columns = {name: log[name] for name in LOGGED}
-        columns["arrived_pct"] = self._placeable_load(row, log["arrived_pct"])
         return {"step": np.arange(len(log)), "pod": names[log["pod_class"]], **columns}
-
-    def _placeable_load(self, row: int, arrived_pct: Floats) -> Floats:
-        """The ledger counts every pod, but one that no node could take is no part of the load."""
-        ledger = self.pods.ledgers[row]
-        classes = self.pods.table["pod_class"][row, : ledger["pods"]]
-        asked, placeable = (
-            np.append(0, demand[classes].cumsum()) * (100 / max(ledger["capacity"][self.main], 1))
-            for demand in (self.cluster.requests[:, self.main, 0], self.streams.demand)
-        )
-        return np.interp(arrived_pct, asked, placeable)
 
     def draw(self, row: int, figure: "Figure") -> None:
         drawing.draw_cluster(figure, self, row)

@@ -10,8 +10,9 @@ import numpy as np
 from ...jit import Floats, Ints, Record, Records, inline, record
 from ...model.cluster import CPU, GPU, MEMORY, Cluster
 from ...model.rules import FITS
-from ...model.tenancy import NOBODY, Pods
+from ...model.tenancy import NOBODY
 from ...scenario.pods import DEVICE
+from ..features import squash, write
 
 VERSION = 1
 POD_FEATURES = ("pod_cpu", "pod_memory", "pod_gpus", "pod_gpu_share", "pod_reach")
@@ -81,14 +82,15 @@ def build_yardsticks(cluster: Cluster, counts: Ints, chances: Floats, main: int)
 def observe(
     yardsticks: Yardsticks,
     cluster: Cluster,
-    pods: Pods,
+    ledger: Record,
+    hosts: Records,
     choices: Records,
     env: int,
+    pod_class: int,
     fragmented: float,
     observation: Floats,
 ) -> None:
-    ledger, scales, nodes = pods.ledgers[env], yardsticks.scales[0], len(choices)
-    pod_class = -1 if ledger.current == NOBODY else pods.table[env, ledger.current].pod_class
+    scales, nodes = yardsticks.scales[0], len(choices)
     feasible, per_node = 0, 1.0 / nodes
     for node in range(nodes):
         at, choice, free = HEAD + node * _WIDTH, choices[node], cluster.free[env, node, :, 0]
@@ -97,17 +99,17 @@ def observe(
             free[CPU] * scales.per_largest[CPU],
             free[MEMORY] * scales.per_largest[MEMORY],
             free[GPU] * scales.per_largest[GPU],
-            1.0 if pods.hosts[env, node].first_pod == NOBODY else 0.0,
+            1.0 if hosts[node].first_pod == NOBODY else 0.0,
             yardsticks.pressure[cluster.nodes[env, node].kind],
             node * per_node,
         )
-        _write(observation, at, standing)
+        write(observation, at, standing)
         if choice.fits:
             feasible += 1
             effects = _effects(scales, cluster, choice, ledger.main, env, node, pod_class)
-            _write(observation, at + _STANDING, effects)
+            write(observation, at + _STANDING, effects)
         else:
-            _write(observation, at + _STANDING, _NO_EFFECTS)
+            write(observation, at + _STANDING, _NO_EFFECTS)
 
     request, shown = cluster.requests[max(pod_class, 0), :, 0], pod_class >= 0
     capacity, held = ledger.capacity, ledger.held
@@ -124,9 +126,9 @@ def observe(
         ledger.nodes_in_use / nodes,
         feasible / nodes,
         ledger.asked / max(ledger.asked + capacity[ledger.main], 1),
-        _squash(ledger.waiting / nodes),
+        squash(ledger.waiting / nodes),
     )
-    _write(observation, 0, head)
+    write(observation, 0, head)
 
 
 @inline
@@ -143,7 +145,7 @@ def _effects(
 
     def stranded(backed: float, used: float) -> float:
         change = max(after - backed + used, 0.0) - max(before - backed, 0.0)
-        return _squash(change * scales.per_pod)
+        return squash(change * scales.per_pod)
 
     left = share
     for device in range(cluster.devices.shape[2] if 0 < share < DEVICE else 0):
@@ -151,7 +153,7 @@ def _effects(
             left = cluster.devices[env, node, device]
     imbalance = (after - backed + used) ** 2 - (before - backed) ** 2
     return (
-        _squash(choice.change * scales.per_pod),
+        squash(choice.change * scales.per_pod),
         (left - share) * (1.0 / DEVICE),
         1.0 if share < left == DEVICE else 0.0,
         1.0 if after == 0.0 < before else 0.0,
@@ -159,17 +161,6 @@ def _effects(
         stranded(backed, used),
         stranded(0.7 * backed, 0.7 * used),
         stranded(free[MEMORY] * by_memory, request[MEMORY] * by_memory),
-        _squash(imbalance * scales.per_pod * scales.per_largest[main]),
+        squash(imbalance * scales.per_pod * scales.per_largest[main]),
         before * scales.per_largest[main] if after == before else 0.0,
     )
-
-
-@inline
-def _write(observation: Floats, at: int, values: tuple[float, ...]) -> None:
-    for i, value in enumerate(values):
-        observation[np.uint64(at + i)] = value  # unsigned, which spares a check for wrapping
-
-
-@inline
-def _squash(value: float) -> float:
-    return value / (1.0 + abs(value))

@@ -74,7 +74,8 @@ def report(
         over = ledger.current == NOBODY
         pod_class = -1 if over else pods.table[env, ledger.current].pod_class
         total = survey_nodes(survey, cluster, pods.hosts, ledger.main, rule, env, pod_class)
-        observe(yardsticks, cluster, pods, survey.choices[env], env, total, observations[env])
+        hosts, choices, seen = pods.hosts[env], survey.choices[env], observations[env]
+        observe(yardsticks, cluster, ledger, hosts, choices, env, pod_class, total, seen)
         settle(account, ledger, total, filling, over, terms[env])
         rewards[env] = terms[env, 0] + terms[env, 1]
         mask[env] = not over or account.steps == 0

@@ -1,0 +1,28 @@
+"""The whole cluster's task. Its baselines are stacks of the other tasks' agents."""
+
+from ..baselines.base import RandomAgent
+from . import autoscale
+from .base import Task
+from .provision import NODE_METRICS
+
+_STACKS = ("hpa+kube-scheduler+cluster-autoscaler", "hpa+pack+karpenter")
+_OF_SERVICES = ("replica_hours", "late_pct", "dropped_pct", "p95_ms", "scale_events")
+
+TASK = Task(
+    env_id="scaleenv/Cluster-v0",
+    headline="cost_index",
+    columns=("bill_usd", "late_pct", "pending_pct"),
+    baselines={"random": RandomAgent},
+    default_agents=_STACKS,
+    rivals=_STACKS,
+    agent_keys=("action", "control"),
+    actions=("relative", "replicas"),
+    higher_is_better=(),
+    glossary={
+        "cost_index": "The bill, plus late_weight times the price of late or dropped work, over "
+        "the price of all the work.",
+        **{name: autoscale.TASK.glossary[name] for name in _OF_SERVICES},
+        **NODE_METRICS,
+    },
+    tuning_episodes=16,
+)

@@ -1,0 +1,1 @@
+"""`scaleenv/Cluster-v0`."""

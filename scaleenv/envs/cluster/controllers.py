@@ -1,0 +1,48 @@
+"""The built-in controllers that a scenario can name for what its agent does not hold."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...control.analyser import Analyser, AnalyserOptions
+from ...control.hpa.controller import Hpa, HpaOptions
+from ...control.options import parse_options
+from ...control.pools.rule import NodeRule
+from ...errors import InputError, suggest
+from ...scenario.validation import validate
+from ..autoscale.batch import AutoscaleBatch
+from ..pools.desk import RULES, Desk
+from ..pools.scheduling import PROFILES
+
+_AUTOSCALERS = {"hpa": (HpaOptions, Hpa), "reactive": (AnalyserOptions, Analyser)}
+
+
+class RuleAutoscaler:
+    """A rule, behind `predict` like any plugged autoscaler."""
+
+    def __init__(self, spec: str, apps: AutoscaleBatch) -> None:
+        name, options = _split("replicas", spec, _AUTOSCALERS)
+        model, rule = _AUTOSCALERS[name]
+        own: Any = [validate(model, options, lambda _: "controllers.replicas")] * len(apps.names)
+        self.apps, self.rule = apps, rule(own, apps.services.specs, apps.interval, apps.size)
+
+    def predict(self, observation: Any, **_: Any) -> tuple[Any, None]:
+        return self.rule.decide(self.apps.readings), None
+
+
+def node_rule(spec: str, desk: Desk) -> NodeRule:
+    name, options = _split("nodes", spec, RULES)
+    own = validate(RULES[name].options_type, options, lambda _: "controllers.nodes")
+    return RULES[name](own, desk.fleet, desk.classes, stepwise=False)
+
+
+def profile_number(spec: str) -> int:
+    if spec not in PROFILES:
+        raise InputError(f"controllers.placement: no profile {spec!r}; {suggest(spec, PROFILES)}")
+    return PROFILES.index(spec)
+
+
+def _split(role: str, spec: str, known: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
+    name, *parts = spec.split(":")
+    if name not in known:
+        raise InputError(f"controllers.{role}: no built-in {name!r}; {suggest(name, known)}")
+    return name, parse_options(spec, parts)

@@ -1,0 +1,1 @@
+"""`scaleenv/Provision-v0`."""
