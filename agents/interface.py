@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, Literal, Protocol
 
 from scaleenv import InputError
@@ -44,3 +45,8 @@ def batch_of(env: Any) -> Batch:
             "use gymnasium.make, gymnasium.make_vec or scaleenv_agents.make_vec_env"
         )
     return inner.batch
+
+
+def around(batch: Batch) -> Any:
+    """The least that a recipe can take for an environment."""
+    return SimpleNamespace(unwrapped=SimpleNamespace(batch=batch))

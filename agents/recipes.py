@@ -11,6 +11,7 @@ from typing import Any
 import gymnasium
 
 from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.control.options import parse_options
 from scaleenv.errors import suggest
 from scaleenv.plugins import import_callable, reference_of
 
@@ -57,9 +58,14 @@ def resolve(
     if not isinstance(agent, str | Path):
         return _from_object(agent, scenario)
     name, baselines = str(agent), TASKS[scenario.task].baselines
+    if scenario.task == "cluster":
+        from .stacks import stack_recipe
+
+        if stack := stack_recipe(name, scenario, objective, allow_code, verbose):
+            return stack
     head, *parts = name.split(":")
     if isinstance(agent, str) and head.removesuffix(TUNED) in baselines:
-        baseline, options = baselines[head.removesuffix(TUNED)], _parse_options(name, parts)
+        baseline, options = baselines[head.removesuffix(TUNED)], parse_options(name, parts)
         if not head.endswith(TUNED):
             return baseline_recipe(name, baseline, options, scenario)
         from .evaluation.tuning import tune
@@ -89,18 +95,6 @@ def baseline_names(task: str) -> list[str]:
     for name, baseline in TASKS[task].baselines.items():
         names += [name, name + TUNED] if baseline.suggest is not Baseline.suggest else [name]
     return names
-
-
-def _parse_options(name: str, parts: list[str]) -> dict[str, str]:
-    options: dict[str, str] = {}
-    for part in parts:
-        if "=" in part:
-            key, options[key] = part.split("=", 1)
-        elif options and key.endswith("forecaster"):  # its value is module:function
-            options[key] += f":{part}"
-        else:
-            raise InputError(f"agent {name}: expected KEY=VALUE after the colon, not {part!r}")
-    return options
 
 
 def _from_factory(name: str, scenario: Scenario) -> Recipe:
@@ -162,8 +156,7 @@ def _normalizing(model: Any) -> Any:
 def _action_of(model: Any, scenario: Scenario) -> Mapping[str, Any]:
     """The `action` option under which the environment has the model's action space."""
     task = TASKS[scenario.task]
-    modes = ("relative", "replicas", "ratio") if "action" in task.agent_keys else ()
-    for options in ({}, *({"action": mode} for mode in modes)):
+    for options in ({}, *({"action": mode} for mode in task.actions)):
         env = gymnasium.make(task.env_id, scenario=scenario, overrides=options)
         if env.action_space == model.action_space:
             return options

@@ -33,7 +33,8 @@ def list_everything() -> None:
         own = [scenario for scenario in list_scenarios() if scenario.startswith(f"{name}/")]
         print(task.env_id)
         print_table([[f"  {one}", load_scenario(one).description] for one in own])
-        print(f"  baselines: {', '.join(baseline_names(name))}\n")
+        stacks = [agent for agent in task.default_agents if "+" in agent]
+        print(f"  baselines: {', '.join(stacks + baseline_names(name))}\n")
 
 
 @app.command()

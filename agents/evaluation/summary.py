@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..tasks import sign
+from ..tasks import TASKS, sign
 from .comparison import Comparison
 from .episodes import Played
 from .statistics import Estimate, estimate
@@ -34,7 +34,7 @@ def summarise(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
         verdict = BETTER if sign(comparison.metric) * difference.mean < 0 else WORSE
         verdict = verdict if difference.excludes_zero() else UNCLEAR
         if name in comparison.recipes and comparison.recipes[name].role == "bound":
-            verdict += " (knows the future)"
+            verdict += f" ({TASKS[comparison.scenario.task].bound})"
         return Row(name, cells, _spell(difference, places[comparison.metric], "+"), verdict)
 
     return [row(name, played) for name, played in everyone.items()]

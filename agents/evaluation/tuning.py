@@ -22,7 +22,7 @@ from ..terminal import progress_bar
 from .episodes import TUNING_SEED, baseline_recipe, play
 
 TRIALS = 200
-EPISODES = 48
+EPISODES = 48  # at most; a task with slow episodes takes fewer
 
 
 def tune(
@@ -46,7 +46,7 @@ def tune(
         scenario.identity(),
         objective,
         TRIALS,
-        EPISODES,
+        _episodes(scenario),
         ranges,
         SOURCES_HASH,
         *map(fingerprint, scenario.code()),
@@ -65,6 +65,10 @@ def tune(
 
 def tuning_folder() -> Path:
     return Path(os.environ.get("SCALEENV_TUNING_CACHE") or cache_folder() / "tuning")
+
+
+def _episodes(scenario: Scenario) -> int:
+    return min(EPISODES, TASKS[scenario.task].tuning_episodes)
 
 
 def _search(
@@ -87,7 +91,7 @@ def _search(
         if key not in tried:
             recipe = baseline_recipe(name, kind, json.loads(key), scenario)
             tried[key] = sign(objective) * play(
-                recipe, scenario, "train", TUNING_SEED, EPISODES
+                recipe, scenario, "train", TUNING_SEED, _episodes(scenario)
             ).mean(objective)
         return tried[key]
 

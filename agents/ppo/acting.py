@@ -11,12 +11,11 @@ from safetensors.torch import load_file
 from stable_baselines3.common.policies import BasePolicy
 
 from scaleenv import InputError, Scenario, load_scenario
-from scaleenv.envs.batch import Batch
 
 from ..baselines.lstm import folders as lstm
 from ..baselines.proactive import ProactiveAgent
 from ..evaluation.episodes import baseline_recipe
-from ..interface import Recipe, batch_of
+from ..interface import Agent, Recipe, batch_of
 from ..tasks import TASKS, sign
 from .algorithms import build_model, build_policy, is_own_code
 from .runs import START, WEIGHTS, Run, read_run
@@ -46,18 +45,21 @@ class PolicyAgent:
         return actions.reshape((*np.shape(observation)[:-1], *self.action_space.shape))[()], state
 
 
-def policy_recipe(policy: BasePolicy) -> Recipe:
+def policy_recipe(policy: BasePolicy, folder: Path | None = None) -> Recipe:
     """A policy that is in memory, rebuilt if the environment is of another size."""
 
-    def build(env: Any) -> PolicyAgent:
+    def build(env: Any) -> Agent:
         batch, fitted = batch_of(env), policy
-        observed, actions = setup_of(batch.task).policy_spaces(batch)
+        setup = setup_of(batch.task)
+        observed, actions = setup.policy_spaces(batch)
         if observed != policy.observation_space:
             spaces = {"observation_space": observed, "action_space": actions}
             with torch.random.fork_rng(devices=[]):
                 fitted = type(policy)(**policy._get_constructor_parameters() | spaces)
             fitted.load_state_dict(policy.state_dict())
-        return PolicyAgent(fitted, batch.action_space, {})
+        if folder:
+            setup.equip(batch, folder)
+        return setup.agent(fitted, batch) or PolicyAgent(fitted, batch.action_space, {})
 
     return Recipe(build)
 
@@ -79,9 +81,12 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
         key: run.env_options[key] for key in TASKS[run.task].agent_keys if key in run.env_options
     }
 
-    def build(env: Any) -> PolicyAgent:
-        batch = batch_of(env)
-        return PolicyAgent(_load_policy(folder, run, batch), batch.action_space, options)
+    def build(env: Any) -> Agent:
+        batch, setup = batch_of(env), setup_of(run.task)
+        version, spaces = batch.observation_version, setup.policy_spaces(batch)
+        policy = load_policy(folder, run, version, spaces, batch.scenario)
+        setup.equip(batch, folder)
+        return setup.agent(policy, batch) or PolicyAgent(policy, batch.action_space, options)
 
     note = f"{run.settings.algo}, seed {run.settings.seed}, "
     if run.best.steps == 0:
@@ -100,20 +105,23 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
     return Recipe(build, env_options=options, note=note)
 
 
-def _load_policy(folder: Path, run: Run, batch: Batch) -> BasePolicy:
-    if run.observation_version != batch.observation_version:
+def load_policy(
+    folder: Path, run: Run, version: int, spaces: tuple[Any, Any], scenario: Scenario | None = None
+) -> BasePolicy:
+    """`version` is the observation's. A user's own algorithm is built for the `scenario`."""
+    if run.observation_version != version:
         raise InputError(
             f"{folder}: was trained on observation version {run.observation_version}, "
-            f"and this environment has version {batch.observation_version}"
+            f"and this environment has version {version}"
         )
     try:
         # Building a network draws its first weights, which must not disturb a training under way.
         with torch.random.fork_rng(devices=[]):
             if is_own_code(run.settings):
-                trained_in = setup_of(run.task).training_env(batch.scenario, run.settings)
+                trained_in = setup_of(run.task).training_env(scenario, run.settings)
                 policy = build_model(run.settings, trained_in).policy
             else:
-                policy = build_policy(run.settings, batch)
+                policy = build_policy(run.settings, run.task, spaces)
         policy.load_state_dict(load_file(folder / WEIGHTS))
     except (OSError, SafetensorError) as error:
         raise InputError(f"{folder / WEIGHTS}: cannot be read: {error}") from None

@@ -15,7 +15,6 @@ from stable_baselines3.common.utils import LinearSchedule, set_random_seed
 from torch.distributions import Distribution
 
 from scaleenv import InputError
-from scaleenv.envs.batch import Batch
 from scaleenv.errors import suggest
 from scaleenv.plugins import import_callable
 
@@ -73,7 +72,7 @@ def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgori
     return model
 
 
-def build_policy(settings: Settings, batch: Batch) -> BasePolicy:
+def build_policy(settings: Settings, task: str, spaces: tuple[Any, Any]) -> BasePolicy:
     """A known algorithm's network, without the buffers and imports that training needs."""
     keywords = _keywords(settings)
     architecture = keywords.get("policy_kwargs", {})
@@ -81,10 +80,9 @@ def build_policy(settings: Settings, batch: Batch) -> BasePolicy:
         architecture["use_sde"] = True
     if settings.algo == "ddpg":
         architecture.setdefault("n_critics", 1)
-    setup = setup_of(batch.task)
-    kind = setup.policy_type(settings.algo)
+    kind = setup_of(task).policy_type(settings.algo)
     kind = _known(settings.algo).policy_aliases.get(kind, kind)
-    return kind(*setup.policy_spaces(batch), lambda progress: 0.0, **architecture)
+    return kind(*spaces, lambda progress: 0.0, **architecture)
 
 
 def _known(algo: str) -> type[BaseAlgorithm]:

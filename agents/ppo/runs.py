@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 RECORD, SCENARIO, TENSORBOARD = RUN_RECORD, "scenario.yaml", "tensorboard"
 MODEL, WEIGHTS, CHECKPOINT = "model.zip", "weights.safetensors", "checkpoint.zip"
 START = "start"  # a run inside the run: the searched weights that it began with
+REPLICAS = "replicas"  # another: the autoscaler of a cluster's run
 _LIBRARIES = (
     "scaleenv",
     "gymnasium",
@@ -111,7 +112,7 @@ def refuse_used_folder(folder: Path, overwrite: bool) -> None:
                 f"{folder}: holds a run; pass --resume to go on, or --overwrite to replace it"
             )
     elif folder.is_dir():
-        for name in (SCENARIO, TENSORBOARD, MODEL, WEIGHTS, CHECKPOINT, START):
+        for name in (SCENARIO, TENSORBOARD, MODEL, WEIGHTS, CHECKPOINT, START, REPLICAS):
             if (folder / name).exists():
                 raise InputError(
                     f"{folder}: is not a run, and its {name} would be lost; choose another --out"
@@ -123,6 +124,8 @@ def create_run(folder: Path, run: Run, scenario: Scenario) -> None:
     make_folder(folder)
     write_run(folder, run)
     shutil.rmtree(folder / TENSORBOARD, ignore_errors=True)
+    if (folder / REPLICAS / RECORD).exists():
+        shutil.rmtree(folder / REPLICAS)
     for name in (MODEL, WEIGHTS, CHECKPOINT, f"{START}/{RECORD}", f"{START}/{WEIGHTS}"):
         (folder / name).unlink(missing_ok=True)
     write_text(folder / SCENARIO, scenario.to_yaml())

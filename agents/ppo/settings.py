@@ -11,16 +11,18 @@ from scaleenv import InputError, Scenario
 from scaleenv.scenario.base import Section
 from scaleenv.scenario.documents import Document, read_document
 from scaleenv.scenario.loading import CONFIGS
+from scaleenv.scenario.provision import OneBatch
 from scaleenv.scenario.validation import Keys, validate
 
 
 class Search(Section):
-    """The placer's search for weights to start from. It is skipped with 0 generations."""
+    """The search for linear weights to start from. It is skipped with 0 generations."""
 
-    nodes: int = Field(ge=1)  # validation episodes have as many
     population: int = Field(ge=4, le=4096)
     generations: int = Field(ge=0)
-    pods: int = Field(ge=1)  # that a candidate places in a generation, at least
+    episodes: int = Field(1, ge=1)  # that a candidate plays in a generation
+    pods: int | None = Field(None, ge=1)  # for the placer: as many episodes as place these
+    nodes: int | None = Field(None, ge=1)  # for the placer; validation episodes have as many
 
 
 class Settings(Section):
@@ -33,6 +35,7 @@ class Settings(Section):
     validation_episodes: int = Field(ge=1, le=2000)
     objective: str | None = None
     nodes: int | None = Field(None, ge=1)  # that the placer samples for a training episode
+    replica_steps: float = Field(1.0, gt=0)  # of a cluster's autoscaler, for each of `steps`
     search: Search | None = None
     decay: bool = False  # of the learning rate, in a line to 0
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
@@ -48,6 +51,9 @@ def load_settings(
     given = {key: value for key, value in flags.items() if value is not None}
     defaults = read_document(CONFIGS / "training" / f"{scenario.task}.yaml").content
     by_algorithm, for_several = defaults.pop("algorithms"), defaults.pop("several_services", {})
+    for_one_batch = defaults.pop("one_batch", {})
+    if isinstance(getattr(scenario, "arrivals", None), OneBatch):
+        by_algorithm = _merge(by_algorithm, for_one_batch)
     if has_several_services(scenario):
         horizon = {"hyperparameters": _horizon(scenario)}
         by_algorithm |= {
@@ -64,8 +70,8 @@ def load_settings(
         return "" if keys and keys[0] in given else own.place(keys)
 
     settings = validate(Settings, merged, place)
-    if settings.twins > 1 and scenario.task != "autoscale":
-        raise InputError(f"{place(['twins'])}: twins: only autoscaling has them")
+    if settings.twins > 1 and scenario.task not in ("autoscale", "cluster"):
+        raise InputError(f"{place(['twins'])}: twins: this task's episodes do not keep in step")
     return settings
 
 

@@ -11,6 +11,7 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.plugins import reference_of
 from scaleenv.scenario import ScenarioSource
+from scaleenv.scenario.documents import read_document
 
 from ..baselines.lstm import folders as lstm
 from ..baselines.lstm.training import train_lstm
@@ -47,6 +48,7 @@ def train(
     """Train on the scenario's training split, as `scaleenv train` does. Returns the run folder."""
     folder, world = Path(out), load_scenario(scenario, overrides)
     algo = reference_of(algo) if callable(algo) else algo
+    world = setup_of(world.task).world(world)
     flags = {"algo": algo, "seed": seed, "steps": steps, "objective": objective}
     if resume and overwrite:
         raise InputError("--resume and --overwrite contradict each other")
@@ -56,7 +58,7 @@ def train(
     else:
         runs.refuse_used_folder(folder, overwrite)
         settings = load_settings(world, config, flags)
-    if settings.algo in CONTINUOUS and "action" in TASKS[world.task].agent_keys:
+    if settings.algo in CONTINUOUS and "ratio" in TASKS[world.task].actions:
         world = load_scenario(world, {"action": "ratio"})
     if earlier and earlier.scenario_identity != world.identity():
         raise InputError(
@@ -104,9 +106,11 @@ def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbos
         if not (name.endswith(TUNED) and has_several_services(scenario))
     }
     try:
-        if not run.steps_done and setup.head_start(model.policy, world, settings, verbose):
-            episodes = settings.validation_episodes
-            played = play(policy_recipe(model.policy), scenario, "train", VALIDATION_SEED, episodes)
+        setup.train_parts(world, folder, settings, verbose)
+        setup.equip(batch_of(env), folder)
+        if not run.steps_done and setup.head_start(model.policy, world, folder, settings, verbose):
+            recipe, episodes = policy_recipe(model.policy, folder), settings.validation_episodes
+            played = play(recipe, scenario, "train", VALIDATION_SEED, episodes)
             runs.save_start(folder, run, model, played.mean(run.objective))
         with progress_bar(f"training {settings.algo}", settings.steps, verbose) as show:
             callback = _Checkpoints(folder, run, scenario, rivals, show)
@@ -160,7 +164,7 @@ class _Checkpoints(TensorBoardCallback):
         return played
 
     def learner(self) -> Recipe:
-        return policy_recipe(self.model.policy)
+        return policy_recipe(self.model.policy, self.folder)
 
     def validation_scenario(self) -> Scenario:
         return self.scenario
@@ -190,7 +194,11 @@ def _resumed_settings(
         raise InputError(
             f"{folder}: needs the code of {stored.algo}; if you trust it, name it with --algo"
         )
-    given = {key: getattr(stored, key) if value is None else value for key, value in flags.items()}
+    in_file = read_document(Path(config)).content if config else {}
+    given = {
+        key: getattr(stored, key) if value is None and key not in (in_file or ()) else value
+        for key, value in flags.items()
+    }
     asked = load_settings(world, config, given)
     for key in Settings.model_fields.keys() - {"steps"} if config else flags.keys() - {"steps"}:
         if getattr(asked, key) != getattr(stored, key):

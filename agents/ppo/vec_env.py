@@ -28,8 +28,9 @@ def make_vec_env(
 class BatchVecEnv(VecEnv):
     """It reports each `episode` as SB3's `Monitor` does, so it needs no such wrapper."""
 
-    def __init__(self, batch: Batch, render_mode: str | None = None) -> None:
-        self.batch, self.render_mode = batch, render_mode
+    def __init__(self, batch: Batch, render_mode: str | None = None, twins: int = 1) -> None:
+        """Each `twins` rows in a row play the same episodes."""
+        self.batch, self.render_mode, self.twins = batch, render_mode, twins
         super().__init__(batch.size, batch.observation_space, batch.action_space)
         self._returns, self._lengths = np.zeros(batch.size), np.zeros(batch.size, int)
         self._began = time.time()
@@ -39,7 +40,7 @@ class BatchVecEnv(VecEnv):
         return self.batch.scenario
 
     def reset(self) -> Any:
-        self.batch.seed(self._seeds)
+        self.batch.seed([self._seeds[row // self.twins] for row in range(self.num_envs)])
         self._reset_seeds()
         self.batch.reset()
         self._returns[:], self._lengths[:] = 0.0, 0

@@ -1,6 +1,7 @@
 """What is left unallocated as load arrives, why it is idle, and each agent's cluster."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def _unallocated(comparison: Comparison, batch: Any) -> Chart:
         ideal = np.maximum(100 - grid, 0)
         axes.plot(grid, ideal, ":", color="#888888", label=label("if nothing were refused"))
     if batch.main == GPU:
-        packable = packable_pct(batch.classes)
+        packable = packable_pct(list(compress(batch.classes, batch.streams.demand)))
         name = label(f"LP yardstick ({packable:.2f}% allocated)")
         axes.axhline(100 - packable, color="#222222", linestyle="--", linewidth=1, label=name)
         caption += (

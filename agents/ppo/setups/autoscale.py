@@ -35,14 +35,6 @@ def policy_type(algo: str) -> str:
     return "MlpPolicy"
 
 
-def validation_scenario(scenario: Any, settings: Settings) -> Any:
-    return scenario
-
-
-def head_start(policy: Any, scenario: Any, settings: Settings, verbose: bool) -> bool:
-    return False
-
-
 def policy_spaces(batch: Batch) -> tuple[Any, Any]:
     action_space: Any = batch.action_space
     width = batch.observation_space.shape[0] // len(batch.scenario.services)
@@ -101,12 +93,8 @@ class _Credited(BatchVecEnv):
     batch: AutoscaleBatch
 
     def __init__(self, batch: Batch, twins: int) -> None:
-        super().__init__(batch)
-        self.visits, self.twins = batch.scenario.visits(), twins
-
-    def reset(self) -> Any:
-        self._seeds = [self._seeds[row // self.twins] for row in range(self.num_envs)]
-        return super().reset()
+        super().__init__(batch, twins=twins)
+        self.visits = batch.scenario.visits()
 
     def _rewards(self) -> Any:
         return credits(self.batch, self.visits).astype(np.float32)

@@ -1,26 +1,27 @@
 """The placer learns on samples of the cluster, from weights that a search has found."""
 
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
-from scaleenv import InputError, Scenario
+from scaleenv import Scenario
 from scaleenv.envs.batch import Batch
 from scaleenv.envs.place.batch import PlaceBatch
+from scaleenv.envs.place.observation import HEAD, NODE_FEATURES
+from scaleenv.jit import Floats, Ints, kernel
 
 from ...tasks.place import TASK, sampled
-from ...terminal import progress_bar
 from ..node_scorer import MaskableNodePolicy, NodePolicy, NodeScorer
+from ..scoring import policy_for
 from ..search import search_weights
 from ..settings import Settings
 from ..vec_env import BatchVecEnv, make_vec_env
 
-_POLICIES = {
-    "maskable-ppo": MaskableNodePolicy,
-    "ppo": NodePolicy,
-    "a2c": NodePolicy,
-    "trpo": NodePolicy,
-}
+_FIRST_GUESS = {"fragmentation_change": -1.0, "position": -0.1}  # roughly FGD
+_SHORTEST_EPISODE = 100  # what one counts for, since a reset has its own cost
+_WIDTH, _FITS = len(NODE_FEATURES), NODE_FEATURES.index("fits")
 
 
 def training_env(scenario: Any, settings: Settings) -> BatchVecEnv:
@@ -29,9 +30,7 @@ def training_env(scenario: Any, settings: Settings) -> BatchVecEnv:
 
 
 def policy_type(algo: str) -> Any:
-    if ":" not in algo and algo not in _POLICIES:
-        raise InputError(f"the placer trains with {', '.join(_POLICIES)} or module:factory")
-    return _POLICIES.get(algo, NodePolicy)
+    return policy_for(algo, MaskableNodePolicy, NodePolicy)
 
 
 def policy_spaces(batch: Batch) -> tuple[Any, Any]:
@@ -42,19 +41,41 @@ def validation_scenario(scenario: Any, settings: Settings) -> Scenario:
     return _sampled(scenario, settings, settings.search.nodes if settings.search else None)
 
 
-def head_start(policy: Any, scenario: Any, settings: Settings, verbose: bool) -> bool:
+def head_start(policy: Any, scenario: Any, folder: Path, settings: Settings, verbose: bool) -> bool:
     scorer, search = getattr(policy, "mlp_extractor", None), settings.search
     if not (isinstance(scorer, NodeScorer) and search and search.generations):
         return False
     batch = PlaceBatch.build(search.population, validation_scenario(scenario, settings))
-    objective = settings.objective or TASK.headline
-    with progress_bar("searching weights", search.generations, verbose) as show:
-        weights = search_weights(
-            batch, objective, search.generations, search.pods, settings.seed, show
-        )
+    nodes = np.zeros(batch.size, np.int64)
+
+    def choose(weights: Floats) -> Ints:
+        _best_nodes(batch.observations, weights, nodes)
+        return nodes
+
+    def length() -> int:
+        return max(batch.pods.ledgers["pods"][0], _SHORTEST_EPISODE) if search.pods else 1
+
+    guess = np.array([_FIRST_GUESS.get(name, 0.0) for name in NODE_FEATURES])
+    found = search_weights(
+        batch, choose, guess, np.arange(_WIDTH) != _FITS, settings, verbose, length
+    )
     with torch.no_grad():
-        scorer.linear.copy_(torch.from_numpy(weights))
+        scorer.linear.copy_(torch.from_numpy(found / np.linalg.norm(found)))
     return True
+
+
+@kernel
+def _best_nodes(observations: Floats, weights: Floats, nodes: Ints) -> None:
+    for env in range(len(nodes)):
+        best = np.float32(-np.inf)
+        for node in range((observations.shape[1] - HEAD) // _WIDTH):
+            row = observations[env, HEAD + node * _WIDTH :]
+            if row[_FITS] > 0:
+                score = np.float32(0)
+                for i in range(_WIDTH):
+                    score += row[i] * weights[env, i]
+                if score > best:
+                    best, nodes[env] = score, node
 
 
 def _sampled(scenario: Any, settings: Settings, nodes: int | None) -> Scenario:

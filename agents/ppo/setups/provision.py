@@ -1,0 +1,43 @@
+"""The provisioner learns from weights that a search has found."""
+
+from pathlib import Path
+from typing import Any
+
+from scaleenv import Scenario, load_scenario
+from scaleenv.envs.batch import Batch
+from scaleenv.envs.provision.batch import ProvisionBatch
+
+from ..pool_scorer import MaskablePoolPolicy, PoolPolicy, PoolScorer, first_guess, linear_choices
+from ..scoring import policy_for
+from ..search import search_weights
+from ..settings import Settings
+from ..vec_env import BatchVecEnv
+
+
+def world(scenario: Scenario) -> Scenario:
+    return load_scenario(scenario, {"action": "pool"})
+
+
+def training_env(scenario: Any, settings: Settings) -> BatchVecEnv:
+    return BatchVecEnv(ProvisionBatch.build(settings.envs, scenario))
+
+
+def policy_type(algo: str) -> Any:
+    return policy_for(algo, MaskablePoolPolicy, PoolPolicy)
+
+
+def policy_spaces(batch: Batch) -> tuple[Any, Any]:
+    return batch.observation_space, batch.action_space
+
+
+def head_start(policy: Any, scenario: Any, folder: Path, settings: Settings, verbose: bool) -> bool:
+    scorer, search = getattr(policy, "mlp_extractor", None), settings.search
+    if not (isinstance(scorer, PoolScorer) and search and search.generations):
+        return False
+    batch = ProvisionBatch.build(search.population, scenario)
+
+    def choose(weights: Any) -> Any:
+        return linear_choices(batch.desk, weights)[1]
+
+    scorer.start_from(search_weights(batch, choose, *first_guess(), settings, verbose))
+    return True
