@@ -77,6 +77,18 @@ def test_a_placement_report(scaleenv, tmp_path, name, charts):
     assert pd.read_csv(tmp_path / "out/steps.csv")["node"].max() == 8
 
 
+@pytest.mark.parametrize("name", ["provision/batch", "provision/mixed-pools", "cluster/spot"])
+def test_a_report_on_node_pools(scaleenv, tmp_path, name):
+    scaleenv(
+        f"evaluate {name} --set episode=30m --agents karpenter --episodes 2 --steps-csv --out out"
+    )
+    assert (tmp_path / "out/report.html").read_text().count("<img") == 2
+    steps, episodes = (pd.read_csv(tmp_path / f"out/{own}.csv") for own in ("steps", "episodes"))
+    assert list(steps.groupby("episode")["bill_usd"].last()) == pytest.approx(
+        list(episodes["bill_usd"])
+    )
+
+
 def test_under_a_guard_the_best_baseline_is_also_shown_without_it(scaleenv, tmp_path):
     printed = scaleenv("evaluate autoscale/stabilized --set episode=1h --agents hpa,random --out o")
     assert "hpa (no guard)" in printed.out

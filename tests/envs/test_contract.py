@@ -27,6 +27,14 @@ VARIANTS = [
     ("scaleenv/Place-v0", {"sample_nodes": 6}),
     ("scaleenv/Place-v0", {"sample_nodes": 3, "scenario": "place/churn", "device_rule": "random"}),
     ("scaleenv/Place-v0", {"sample_nodes": 6, "scenario": "place/constrained"}),
+    ("scaleenv/Provision-v0", {"episode": "20m"}),
+    ("scaleenv/Provision-v0", {"episode": "20m", "action": "nodes"}),
+    (
+        "scaleenv/Provision-v0",
+        {"scenario": "provision/batch", "overrides": {"arrivals.fewest": 60}},
+    ),
+    ("scaleenv/Cluster-v0", {"episode": "10m"}),
+    ("scaleenv/Cluster-v0", {"episode": "10m", "scenario": "cluster/spot", "control": "placement"}),
 ]
 every_variant = pytest.mark.parametrize(("env_id", "options"), VARIANTS)
 

@@ -1,0 +1,99 @@
+import gymnasium as gym
+import pytest
+
+from scaleenv import InputError, load_scenario
+from scaleenv_agents import evaluate, make_agent, train
+from scaleenv_agents.evaluation.comparison import compare
+
+SCENARIO = load_scenario("cluster/gpu-inference", {"episode": "40m"})
+
+
+def costs(*agents):
+    frame = evaluate(SCENARIO, list(agents), episodes=8)
+    return frame.groupby("agent", sort=False)["cost_index"].mean().tolist()
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """A barely trained run of each task."""
+    folder = tmp_path_factory.mktemp("runs")
+    (folder / "brief.yaml").write_text(
+        "{steps: 256, envs: 4, twins: 1, checkpoints: 1, validation_episodes: 1, replica_steps: 1,"
+        " search: {population: 4, generations: 1, episodes: 1, pods: null},"
+        " hyperparameters: {n_steps: 64, batch_size: 256}}"
+    )
+    worlds = {
+        "a": load_scenario("autoscale/diurnal", {"episode": "10m"}),
+        "p": load_scenario("place/gpu-sharing", {"sample_nodes": 8}),
+        "n": load_scenario("provision/mixed-pools", {"episode": "1h"}),
+        "c": SCENARIO,
+    }
+    return {
+        name: str(train(world, folder / name, config=folder / "brief.yaml"))
+        for name, world in worlds.items()
+    }
+
+
+def test_a_stack_of_rules_is_the_scenarios_own_controllers():
+    controllers = {"replicas": "hpa:target=0.7", "placement": "pack", "nodes": "karpenter"}
+    options = {"scenario": SCENARIO, "split": "test", "controllers": controllers}
+    env = gym.make("scaleenv/Cluster-v0", control="placement", **options)
+    env.reset(seed=0)
+    info = [env.step([1]) for _ in range(80)][-1][4]
+    frame = evaluate(SCENARIO, ["hpa:target=0.7+pack+karpenter"], episodes=1)
+    assert frame["cost_index"][0] == info["cost_index"]
+
+
+def test_one_name_takes_the_other_roles_from_the_scenario():
+    same = costs("karpenter", "hpa+spread+karpenter", "hpa+kube-scheduler+karpenter")
+    assert len(set(same)) == 1
+
+
+def test_each_tasks_policy_plugs_in_and_changes_the_outcome(runs):
+    a, p, n = runs["a"], runs["p"], runs["n"]
+    stacks = [
+        "hpa+spread+karpenter",
+        f"{a}+spread+karpenter",
+        f"hpa+{p}+karpenter",
+        f"hpa+spread+{n}",
+    ]
+    assert len(set(costs(*stacks, f"{a}+{p}+{n}"))) == 5
+
+
+def test_a_clusters_run_is_the_stack_of_its_own_three_roles(runs):
+    c = runs["c"]
+    whole, stacked, swapped, start = costs(c, f"{c}+{c}+{c}", f"hpa+{c}+{c}", f"{c}/start")
+    assert whole == stacked != swapped
+    assert start > 1
+
+
+def test_a_stack_runs_in_a_plain_loop(runs):
+    name = f"{runs['a']}+pack+waste-cost"
+    env = gym.make("scaleenv/Cluster-v0", scenario=SCENARIO, split="test")
+    agent, (observation, _) = make_agent(name, env), env.reset(seed=0)
+    for _ in range(80):
+        observation, *_, info = env.step(agent.predict(observation)[0])
+    assert info["cost_index"] == pytest.approx(evaluate(SCENARIO, [name], 1)["cost_index"][0])
+
+
+def test_tuned_parts_are_searched_in_the_cluster_and_shown():
+    one = load_scenario(SCENARIO, {"services": [SCENARIO.to_dict()["services"][0]]})
+    comparison = compare(one, ["hpa+pack+karpenter", "hpa-tuned+pack+karpenter-tuned"], 8, 0)
+    assert comparison.best_baseline() == "hpa-tuned+pack+karpenter-tuned"
+    assert (
+        "hpa-tuned: tuned on the training split: target="
+        in comparison.recipes[comparison.best_baseline()].note
+    )
+
+
+def test_wrong_stacks_are_explained(runs):
+    for name, message in [
+        ("hpa+karpenter", "REPLICAS\\+PLACEMENT\\+NODES"),
+        ("hpa+pack+carpenter", "did you mean 'karpenter'"),
+        ("karpenter+pack+hpa", "rule for the replicas"),
+        ("oracle+pack+karpenter", "rule for the replicas"),
+        ("hpa+pack:x=1+karpenter", "no options"),
+        (f"hpa+{runs['a']}+karpenter", "not trained to control the placement"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            evaluate(SCENARIO, [name])
