@@ -181,7 +181,7 @@ def test_karpenter_takes_the_cheapest_machine_that_holds_the_pods():
 def test_karpenter_starts_the_cheaper_replacement_first_but_not_spot_for_spot(
     monkeypatch, spot, nodes
 ):
-    pools = [pool(n, n, spot=spot, interruptions_per_day=0) for n in (2, 8)]
+    pools = [pool(n, n**0.9, spot=spot, interruptions_per_day=0) for n in (2, 8)]
     env = scripted(monkeypatch, pools, [{"cpu": 1}], [(0, 0, 99)] + [(0, 0, 5)] * 6, action="nodes")
     assert ruled(env, "karpenter")[0]["pending_pct"] == 0
     assert nodes_by_pool(env) == nodes

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ...control.pools.cluster_autoscaler import ClusterAutoscaler
-from ...control.pools.karpenter import Karpenter, KarpenterOptions
+from ...control.pools.karpenter import Karpenter
 from ...control.pools.rule import NodeRule
 from ...control.pools.trial import build_trial
 from ...control.pools.waste_cost import WasteCost
@@ -45,19 +45,18 @@ class Desk:
         )
         self.observation_space = spaces.Box(-1.0, 1.0, (HEAD + pools * WIDTH,), np.float32)
         self.pool_actions = spaces.Discrete(1 + 2 * pools)
-        self._founder = Karpenter(KarpenterOptions(), self.fleet, classes, stepwise=True)
 
     def found(self, roster: Records, mask: Bools) -> None:
-        """Give the first pods their nodes at once, in the same way whoever is to run them."""
+        """Give the first pods nodes at once, best value first, whoever is to run them."""
         orders, books = self.scheduling.scheduler.orders, self.fleet.books
         profiles, orders["profile"] = orders["profile"].copy(), PROFILES.index("pack")
         growing = mask.copy()
         self.schedule(roster, growing, at_once=True)
         while not self.one_batch and growing.any():
-            launches = books["launches"].copy()
-            wanted = self.consult(self._founder, roster, growing) | self.staying()
-            self.command(wanted, growing)
-            growing &= books["launches"] > launches
+            self.look(roster, growing)
+            seen = self.view(self.sight.observations)
+            merits = seen["takes_any"] * (2 + seen["worth_for_price"])
+            growing = self.act((1 + merits.argmax(axis=1)) * merits.any(axis=1), growing)
             self.schedule(roster, growing, at_once=True)
         orders["profile"] = profiles
         if not self.one_batch:
