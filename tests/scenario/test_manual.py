@@ -7,16 +7,20 @@ import pytest
 
 from scaleenv import load_scenario
 from scaleenv.scenario.autoscale import AutoscaleScenario
+from scaleenv.scenario.cluster import ClusterScenario
 from scaleenv.scenario.place import PlaceScenario
+from scaleenv.scenario.provision import ProvisionScenario
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = "".join(
     (DOCS / page).read_text(encoding="utf-8")
-    for page in ("scenarios.md", "constraints.md", "placement.md")
+    for page in ("scenarios.md", "constraints.md", "placement.md", "pools.md", "cluster.md")
 )
 
 
-@pytest.mark.parametrize("model", [AutoscaleScenario, PlaceScenario])
+@pytest.mark.parametrize(
+    "model", [AutoscaleScenario, PlaceScenario, ProvisionScenario, ClusterScenario]
+)
 def test_every_key_is_explained(model):
     schema = model.model_json_schema()
     keys = {key for part in [schema, *schema["$defs"].values()] for key in part["properties"]}
