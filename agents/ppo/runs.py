@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from safetensors.torch import save as serialize
 from stable_baselines3.common.base_class import BaseAlgorithm
 
@@ -146,6 +148,13 @@ def save_start(folder: Path, run: Run, model: BaseAlgorithm, score: float) -> No
     make_folder(folder / START)
     _save_weights(folder / START, model)
     write_run(folder / START, run.model_copy(update={"best": Validation(steps=0, score=score)}))
+
+
+def load_start(folder: Path, model: BaseAlgorithm) -> None:
+    try:
+        model.policy.load_state_dict(load_file(folder / START / WEIGHTS))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise InputError(f"{folder / START / WEIGHTS}: cannot be read: {error}") from None
 
 
 def _save_weights(folder: Path, model: BaseAlgorithm) -> None:

@@ -108,7 +108,11 @@ def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbos
     try:
         setup.train_parts(world, folder, settings, verbose)
         setup.equip(batch_of(env), folder)
-        if not run.steps_done and setup.head_start(model.policy, world, folder, settings, verbose):
+        if not run.steps_done and (folder / runs.START / runs.RECORD).exists():
+            runs.load_start(folder, model)
+        elif not run.steps_done and setup.head_start(
+            model.policy, world, folder, settings, verbose
+        ):
             recipe, episodes = policy_recipe(model.policy, folder), settings.validation_episodes
             played = play(recipe, scenario, "train", VALIDATION_SEED, episodes)
             runs.save_start(folder, run, model, played.mean(run.objective))

@@ -1,3 +1,5 @@
+import shutil
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from scaleenv.formats import gpu_trace
 from scaleenv.scenario.pods import PodClass
 from scaleenv_agents import evaluate, make_agent, train
 from scaleenv_agents.evaluation.yardstick import packable_pct
+from scaleenv_agents.ppo import runs
 from scaleenv_agents.recipes import resolve
 
 ENV = "scaleenv/Place-v0"
@@ -145,6 +148,17 @@ def test_a_placer_trained_small_beats_fgd_at_another_size_and_keeps_its_start(pl
     assert scores.iloc[1:].min() > scores["fgd"]
     start, trained = (own / "weights.safetensors" for own in (placer / "start", placer))
     assert start.read_bytes() != trained.read_bytes()
+
+
+def test_a_placer_stopped_after_its_search_does_not_search_again(
+    placer, brief, tmp_path, monkeypatch
+):
+    folder = shutil.copytree(placer, tmp_path / "run")
+    run = runs.read_run(folder)
+    runs.write_run(folder, run.model_copy(update={"validations": [], "best": None}))
+    monkeypatch.setattr("scaleenv_agents.ppo.setups.place.search_weights", None)
+    train("place/cpu-scarce", folder, config=brief, resume=True)
+    assert runs.read_run(folder).best == run.best
 
 
 def test_the_scorer_does_not_care_where_a_row_stands(placer):

@@ -102,6 +102,12 @@ def test_an_interrupted_run_acts_and_goes_on_from_its_checkpoint(
     assert state[0]["step"] == 16
 
 
+def test_a_config_with_more_steps_trains_on(run, tiny_config, tmp_path):
+    (tmp_path / "longer.yaml").write_text(tiny_config.read_text().replace("512", "768"))
+    train(SCENARIO, run, config=tmp_path / "longer.yaml", resume=True)
+    assert record(run)["validations"][-1]["steps"] == 768
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [({"seed": 3}, "begun with seed 0"), ({"overrides": {"late_weight": 1}}, "another scenario")],
