@@ -7,7 +7,7 @@ demo: setup
 	$(BIN)/scaleenv demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

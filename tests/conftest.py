@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the workers are the parallelism
+
 # Seeded, and with no deadline: the first example may wait for a kernel to compile.
 settings.register_profile("scaleenv", derandomize=True, deadline=None, database=None)
 settings.load_profile("scaleenv")
