@@ -19,7 +19,7 @@ from .interface import Recipe, batch_of
 from .recipes import TUNED
 from .tasks import TASKS
 
-TASK_OF = dict(zip(ROLES, ("autoscale", "place", "provision"), strict=True))
+TASK_OF: dict[str, str] = dict(zip(ROLES, ("autoscale", "place", "provision"), strict=True))
 
 # Plugs itself in. It returns an agent of the whole cluster if that is to hold the role instead.
 Installer = Callable[[ClusterBatch], Any]
@@ -140,7 +140,7 @@ def _tuned(
     """The part's options are searched in the cluster, beside the others as they stand."""
     from .evaluation.tuning import tune
 
-    kind = part.kind
+    kind: Any = part.kind
     if kind is None or kind.suggest is Baseline.suggest:
         raise InputError(f"agent {part.name}: it has no options to tune")
     # A run could be trained again under the same name, which the cache would not notice.
@@ -153,7 +153,8 @@ def _tuned(
 
     class InStack(Baseline):
         env_options = {"control": ROLES}  # noqa: RUF012
-        search_share, suggest, parts = kind.search_share, kind.suggest, kind.parts
+        search_share, strides = kind.search_share, kind.strides
+        suggest, parts = kind.suggest, kind.parts
 
         def __init__(self, batch: Any, own: _Part) -> None:
             super().__init__(batch, own)

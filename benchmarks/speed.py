@@ -13,7 +13,12 @@ import numpy as np
 
 import scaleenv  # noqa: F401
 
-BATCHES = {"scaleenv/Autoscale-v0": 256, "scaleenv/Place-v0": 64}
+BATCHES = {
+    "scaleenv/Autoscale-v0": 256,
+    "scaleenv/Place-v0": 64,
+    "scaleenv/Provision-v0": 64,
+    "scaleenv/Cluster-v0": 64,
+}
 ROUNDS = 7
 
 
@@ -38,7 +43,8 @@ def stepper(env_id: str, size: int | None) -> Callable[[], float]:
 
 def first_step_seconds(env_id: str, cache: str) -> float:
     """From a new interpreter's start to its first step's end."""
-    code = f"import gymnasium as g; e = g.make('scaleenv:{env_id}'); e.reset(); e.step(0)"
+    code = f"import gymnasium as g; e = g.make('scaleenv:{env_id}'); e.reset()"
+    code += "; e.step(e.action_space.sample())"
     began = time.perf_counter()
     subprocess.run(
         [sys.executable, "-c", code], check=True, env=os.environ | {"SCALEENV_CACHE": cache}

@@ -23,8 +23,7 @@ Record: TypeAlias = Any  # one element of Records; kernels read its fields as at
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need not count references, which costs more than they do.
-# A wrapper for C would have every function compiled twice.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -37,7 +36,7 @@ def kernel(function: Function) -> Function:
     # Numba reads the folder when it decorates; other packages' functions keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
     finally:
         numba.config.CACHE_DIR = theirs
 

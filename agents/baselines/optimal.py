@@ -174,7 +174,7 @@ def _plan(batch: ProvisionBatch, counts: Ints) -> list[tuple[int, Ints]]:
 
     answer = program.solve()
     left = {own: answer[where] for own, where in placed.items()}
-    plan = []
+    plan: list[tuple[int, Ints]] = []
     for pattern in np.repeat(nodes, answer[nodes]):
         pods, zone = np.zeros(len(classes), np.int64), zones[pool_of[pattern]]
         for own, by_zone_left in left.items():

@@ -1,6 +1,6 @@
 algo: maskable-ppo
 steps: 400_000
-replica_steps: 25
+replica_steps: 20
 envs: 64
 twins: 4
 checkpoints: 5

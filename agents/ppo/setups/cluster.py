@@ -41,7 +41,7 @@ def training_env(scenario: Any, settings: Settings) -> BatchVecEnv:
 
 
 def policy_spaces(batch: ClusterBatch) -> tuple[Any, Any]:
-    actions = spaces.MultiDiscrete([len(PROFILES), batch.desk.pool_actions.n])
+    actions = spaces.MultiDiscrete([len(PROFILES), int(batch.desk.pool_actions.n)])
     return batch.desk.observation_space, actions
 
 

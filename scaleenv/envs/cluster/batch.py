@@ -48,14 +48,13 @@ class ClusterBatch(Batch):
         extra = ("rps", "replicas", "ready", "late_usd")
         self.timeline = Timeline(size, apps.steps * record, len(scenario.pools), extra)
 
+        replicas: Any = apps.action_space
         self.choices = {
-            "replicas": np.ravel(
-                getattr(apps.action_space, "nvec", getattr(apps.action_space, "n", 0))
-            ),
+            "replicas": replicas.nvec if len(apps.names) > 1 else np.array([replicas.n]),
             "placement": np.array([len(PROFILES)]),
             "nodes": np.array([desk.pool_actions.n]),
         }
-        held = [role for role in ROLES if role in scenario.control]
+        held: list[str] = [role for role in ROLES if role in scenario.control]
         self.limits = np.concatenate([self.choices[role] for role in held])
         ends = np.cumsum([len(self.choices[role]) for role in held])
         self.columns = {
@@ -81,7 +80,7 @@ class ClusterBatch(Batch):
         """Hand a role to a controller, whoever had it. `action` is how an autoscaler answers."""
         if role not in ROLES:
             raise InputError(f"no role {role!r}; choose from {', '.join(ROLES)}")
-        self.agents_roles.discard(role)  # type: ignore[arg-type]
+        self.agents_roles.discard(role)
         if role == "replicas":
             self.autoscaler = controller
             self.apps.set_action(action)

@@ -13,7 +13,7 @@ from ..autoscale.batch import AutoscaleBatch
 from ..pools.desk import RULES, Desk
 from ..pools.scheduling import PROFILES
 
-_AUTOSCALERS = {"hpa": (HpaOptions, Hpa), "reactive": (AnalyserOptions, Analyser)}
+_AUTOSCALERS: dict[str, Any] = {"hpa": (HpaOptions, Hpa), "reactive": (AnalyserOptions, Analyser)}
 
 
 class RuleAutoscaler:

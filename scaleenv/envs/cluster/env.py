@@ -29,9 +29,9 @@ class ClusterEnv(SingleEnv):
     price of late or dropped work; over the price of an average step's work. Each term is in `info`.
 
     ## Episode end
-    Truncated after the scenario's `episode`. The last `info` adds `cost_index`, `replica_hours`,
-    `late_pct`, `dropped_pct`, `p95_ms`, `scale_events`, `pending_pct`, `bill_usd`, `node_hours`,
-    `launches`, `drains`, `nodes_lost`, `evictions` and `masked_actions`.
+    Truncated after the scenario's `episode`. The last `info` adds `cost_index`, `bill_index`,
+    `replica_hours`, `late_pct`, `dropped_pct`, `p95_ms`, `scale_events`, `pending_pct`, `bill_usd`,
+    `node_hours`, `launches`, `drains`, `nodes_lost`, `evictions` and `masked_actions`.
 
     ## Options
     `scenario` (a name, a path or a `Scenario`), `split` (`train` or `test`), `overrides` (dotted

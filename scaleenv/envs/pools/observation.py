@@ -221,6 +221,7 @@ def _describe_pool(
         what_if.worth_left(trial, fleet),
     )
     size, node = pool_size(fleet, cluster, env, pool), free_slot(fleet, cluster, env, pool)
+    taken: tuple[float, ...] = _NO_TRIAL
     if node >= 0 and pods and what_if.add_node(trial, cluster, fleet.order, node):
         left, cheapest = what_if.worth_left(trial, fleet), own.price
         for other in fleet.pools:
@@ -237,8 +238,8 @@ def _describe_pool(
             squash((own.price - worth + left) / cheapest),
             max(1.0 - left / (2.0 * cheapest), 0.0) if unscheduled else 0.0,
         )
-    else:
-        node, taken = -1 if one_batch else node, _NO_TRIAL
+    elif one_batch:
+        node = -1
     what_if.undo(trial, cluster, before)
     offers[pool].add = node
     standing = (

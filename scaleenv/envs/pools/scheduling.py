@@ -33,7 +33,8 @@ class Scheduling:
         self.resources = resource_names(groups, classes)
         self.survey = build_survey(cluster, classes, self.main)
         self.turns = np.zeros(len(cluster.nodes), _TURN)
-        self.queue = self.nominated = np.zeros((len(cluster.nodes), 0), np.int64)
+        self.queue: Ints = np.zeros((len(cluster.nodes), 0), np.int64)
+        self.nominated: Ints = self.queue.copy()  # [env, pod]: a node to try first, or -1
         self.placer: Any = None
         self.use(cluster, None)
 

@@ -53,7 +53,7 @@ class ProvisionBatch(Batch):
         self.observations, self.observation_space = desk.sight.observations, desk.observation_space
         by_slot = spaces.MultiBinary(desk.cluster.nodes.shape[1])
         self.action_space = desk.pool_actions if scenario.action == "pool" else by_slot
-        self.actions = np.zeros((size, *self.action_space.shape))
+        self.actions = np.zeros((size, *(self.action_space.shape or ())))
 
     @property
     def roster(self) -> Records:

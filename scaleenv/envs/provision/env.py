@@ -27,8 +27,8 @@ class ProvisionEnv(SingleEnv):
 
     ## Episode end
     A batch terminates when no pod is pending or no pool helps; a day is truncated. The last `info`
-    adds `cost_index`, `pending_pct`, `bill_usd`, `node_hours`, `launches`, `drains`, `nodes_lost`,
-    `evictions` and `masked_actions`.
+    adds `cost_index`, `bill_index`, `pending_pct`, `bill_usd`, `node_hours`, `launches`, `drains`,
+    `nodes_lost`, `evictions` and `masked_actions`.
 
     ## Options
     `scenario` (a name, a path or a `Scenario`), `split` (`train` or `test`), `overrides` (dotted
