@@ -180,5 +180,5 @@ def test_other_algorithms_keep_the_masks_or_are_refused(brief, tmp_path):
     assert (
         len(allocated([str(train("place/gpu-sharing", tmp_path, algo="a2c", config=brief))])) == 1
     )
-    with pytest.raises(InputError, match="the placer trains with"):
+    with pytest.raises(InputError, match="this task trains with"):
         train("place/gpu-sharing", tmp_path / "sac", algo="sac")

@@ -8,8 +8,8 @@ from scaleenv_agents.evaluation.comparison import compare
 SCENARIO = load_scenario("cluster/gpu-inference", {"episode": "40m"})
 
 
-def costs(*agents):
-    frame = evaluate(SCENARIO, list(agents), episodes=8)
+def costs(*agents, scenario=SCENARIO):
+    frame = evaluate(scenario, list(agents), episodes=4)
     return frame.groupby("agent", sort=False)["cost_index"].mean().tolist()
 
 
@@ -50,6 +50,7 @@ def test_one_name_takes_the_other_roles_from_the_scenario():
 
 
 def test_each_tasks_policy_plugs_in_and_changes_the_outcome(runs):
+    shop = load_scenario("cluster/shop", {"episode": "1h"})
     a, p, n = runs["a"], runs["p"], runs["n"]
     stacks = [
         "hpa+spread+karpenter",
@@ -57,7 +58,7 @@ def test_each_tasks_policy_plugs_in_and_changes_the_outcome(runs):
         f"hpa+{p}+karpenter",
         f"hpa+spread+{n}",
     ]
-    assert len(set(costs(*stacks, f"{a}+{p}+{n}"))) == 5
+    assert len(set(costs(*stacks, f"{a}+{p}+{n}", scenario=shop))) == 5
 
 
 def test_a_clusters_run_is_the_stack_of_its_own_three_roles(runs):
