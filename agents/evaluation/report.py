@@ -13,7 +13,7 @@ from ..terminal import print_table, say
 from .charts import charts_of
 from .comparison import Comparison
 from .exports import write_episodes, write_steps
-from .summary import caption, summarise
+from .summary import caption, difference_title, summarise
 
 _TEMPLATE = Path(__file__).with_name("report.html.jinja")
 
@@ -24,8 +24,7 @@ def publish(comparison: Comparison, title: str, folder: Path, steps: bool = Fals
             say(f"{name}: {recipe.note}")
     task = TASKS[comparison.scenario.task]
     metrics = list(dict.fromkeys([comparison.metric, task.headline, *task.columns]))
-    best = comparison.best_baseline()
-    rows = [["agent", *metrics, f"vs {best}" if best else "", ""]] + [
+    rows = [["agent", *metrics, difference_title(comparison), ""]] + [
         [row.agent, *row.cells, row.difference, row.verdict]
         for row in summarise(comparison, metrics)
     ]
@@ -53,6 +52,7 @@ def _page(comparison: Comparison, title: str, metrics: list[str]) -> str:
         rows=summarise(comparison, metrics),
         others=others,
         other_rows=summarise(comparison, others),
+        difference_title=difference_title(comparison),
         caption=caption(comparison),
         glossary=TASKS[comparison.scenario.task].glossary,
         charts=charts_of(comparison),

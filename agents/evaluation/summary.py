@@ -40,6 +40,12 @@ def summarise(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
     return [row(name, played) for name, played in everyone.items()]
 
 
+def difference_title(comparison: Comparison) -> str:
+    """A long name would widen the column, and its own row says which is the best."""
+    best = comparison.best_baseline()
+    return "" if best is None else f"vs {best}" if len(best) <= 20 else "vs best baseline"
+
+
 def caption(comparison: Comparison) -> str:
     direction = "Lower" if sign(comparison.metric) > 0 else "Higher"
     return (
