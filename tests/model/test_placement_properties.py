@@ -109,6 +109,7 @@ def test_cached_scores_equal_fresh_ones_across_episodes(seed):
     fresh.batch.survey.shapes[:] = -1
     for _ in range(300):
         action = cached.action_space.sample()
+        fresh.batch.survey.choices["changes"] = -1  # so that every node's row is written again
         np.testing.assert_equal(cached.step(action), fresh.step(action))
         if not cached.batch.running[0]:
             np.testing.assert_equal(cached.reset(), fresh.reset())

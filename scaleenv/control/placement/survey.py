@@ -23,6 +23,7 @@ CHOICE = record(
     devices=np.int64,
     changes=np.int32,  # the node's, when `fragmented` was worked out
     fits=np.bool_,
+    as_before=np.bool_,  # the node has not changed, and fits neither this pod nor the last
 )
 CACHED = record(change=np.float64, devices=np.uint32, changes=np.int32)
 
@@ -59,11 +60,13 @@ def survey_nodes(
     total = 0.0
     for node in range(hosts.shape[1]):
         choice, changes = survey.choices[env, node], hosts[env, node].changes
+        was_out = choice.changes == changes and not choice.fits
         if choice.changes != changes:
             choice.changes = changes
             choice.fragmented = fragmented(cluster, survey.typical, main, env, node)
         total += choice.fragmented
         choice.fits = pod_class >= 0 and fits(cluster, env, pod_class, node)
+        choice.as_before = was_out and not choice.fits
         if not choice.fits:
             continue
         shape = survey.shapes[pod_class]

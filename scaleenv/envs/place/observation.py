@@ -93,6 +93,8 @@ def observe(
     scales, nodes = yardsticks.scales[0], len(choices)
     feasible, per_node = 0, 1.0 / nodes
     for node in range(nodes):
+        if choices[node].as_before:
+            continue
         at, choice, free = HEAD + node * _WIDTH, choices[node], cluster.free[env, node, :, 0]
         standing = (
             1.0 if choice.fits else 0.0,

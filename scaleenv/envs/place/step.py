@@ -43,12 +43,15 @@ def place(
                 node += 1
         account.pod_class, account.node = pods.table[env, ledger.current].pod_class, node
         share, devices = cluster.classes[account.pod_class].share, choices[node].devices
-        if rule == RANDOM and 0 < share < DEVICE:
+        drawn = rule == RANDOM and 0 < share < DEVICE
+        if drawn:
             luck = uniform(ledger.key, _DEVICE_STREAM, ledger.current, 0)
             devices = random_device(cluster.devices[env, node], share, luck)
         start(pods, cluster, env, ledger.current, node, devices)
-        after = fragmented(cluster, survey.typical, ledger.main, env, node)
-        account.gain = choices[node].fragmented - after
+        account.gain = -choices[node].change
+        if drawn:
+            after = fragmented(cluster, survey.typical, ledger.main, env, node)
+            account.gain = choices[node].fragmented - after
     return -1
 
 
