@@ -68,10 +68,10 @@ def resolve(
         baseline, options = baselines[head.removesuffix(TUNED)], parse_options(name, parts)
         if not head.endswith(TUNED):
             return baseline_recipe(name, baseline, options, scenario)
-        from .evaluation.tuning import tune
+        from .evaluation.tuning import tune, tuning_note
 
         options = tune(name, baseline, options, scenario, objective, verbose)
-        note = "tuned on the training split: " + ", ".join(f"{k}={v}" for k, v in options.items())
+        note = tuning_note(options)
         recipe = baseline_recipe(name, baseline, options, scenario)
         return replace(recipe, note="; ".join(filter(None, (note, recipe.note))))
     # A shell leaves ~ as it is after a comma.

@@ -138,7 +138,7 @@ def _tuned(
     part: _Part, others: list[_Part], scenario: Any, objective: str | None, verbose: bool
 ) -> _Part:
     """The part's options are searched in the cluster, beside the others as they stand."""
-    from .evaluation.tuning import tune
+    from .evaluation.tuning import tune, tuning_note
 
     kind: Any = part.kind
     if kind is None or kind.suggest is Baseline.suggest:
@@ -171,5 +171,4 @@ def _tuned(
     beside = [(other.name.split(":")[0].removesuffix(TUNED), other.options) for other in others]
     InStack.__name__, InStack.__module__ = f"{kind.__name__} beside {beside}", kind.__module__
     best = tune(part.name, InStack, part.options, scenario, objective, verbose)
-    note = "tuned on the training split: " + ", ".join(f"{k}={v}" for k, v in best.items())
-    return replace(_rule_part(part.role, part.name, kind, best, scenario), note=note)
+    return replace(_rule_part(part.role, part.name, kind, best, scenario), note=tuning_note(best))

@@ -2,8 +2,10 @@
 
 import os
 import tempfile
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 
 @cache
@@ -17,3 +19,15 @@ def cache_folder() -> Path:
     except OSError:
         return Path(tempfile.mkdtemp(prefix="scaleenv-"))
     return folder
+
+
+def read_once(reader: Callable[..., Any], file: str, **options: Any) -> Any:
+    """`reader(path, **options)`, remembered until the file changes."""
+    path = Path(file)
+    version = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+    return _read_version(reader, path, version, **options)
+
+
+@lru_cache(maxsize=8)
+def _read_version(reader: Callable[..., Any], path: Path, version: object, **options: Any) -> Any:
+    return reader(path, **options)

@@ -63,6 +63,10 @@ def tune(
     return best
 
 
+def tuning_note(options: Mapping[str, Any]) -> str:
+    return "tuned on the training split: " + ", ".join(f"{k}={v}" for k, v in options.items())
+
+
 def tuning_folder() -> Path:
     return Path(os.environ.get("SCALEENV_TUNING_CACHE") or cache_folder() / "tuning")
 

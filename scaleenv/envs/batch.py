@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import InputError
-from ..jit import Bools, Floats
+from ..jit import Bools, Floats, Ints
 from ..scenario import Scenario, ScenarioSource, load_scenario
 from ..workloads.streams import Episode, Split
 
@@ -95,6 +95,14 @@ class Batch(ABC):
             raise InputError(
                 f"expected {self.size} action(s) of {self.action_space}, not {actions!r}"
             ) from None
+
+    def _take_choices(self, actions: Any, into: Floats, limits: Any) -> Ints:
+        """Whole numbers below `limits`, with 0 in the rows that are not running."""
+        self._take(actions, into)
+        into[~self.running] = 0
+        if not ((into >= 0) & (into < limits) & (into == np.floor(into))).all():
+            raise InputError(f"action {into.squeeze()} is outside {self.action_space}")
+        return into.astype(np.int64)
 
     @abstractmethod
     def _begin(self, mask: Bools) -> None: ...

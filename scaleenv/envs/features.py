@@ -1,4 +1,6 @@
-"""Small functions that observations are made with."""
+"""Small functions that observations are made with, and taken apart with."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,3 +23,11 @@ def elapsed(seconds: float, half: float) -> float:
 def write(observation: Floats, at: int, values: tuple[float, ...]) -> None:
     for i, value in enumerate(values):
         observation[np.uint64(at + i)] = value  # unsigned, which spares a check for wrapping
+
+
+def labelled(observation: Floats, head: Sequence[str], row: Sequence[str]) -> dict[str, Floats]:
+    """The named parts of an observation, or of a stack of them: a head, then any number of rows."""
+    first, body = np.split(np.asarray(observation), [len(head)], axis=-1)
+    rows = body.reshape(*body.shape[:-1], -1, len(row))
+    parts = {name: first[..., i] for i, name in enumerate(head)}
+    return parts | {name: rows[..., i] for i, name in enumerate(row)}

@@ -1,14 +1,12 @@
 """A placement scenario's nodes and pods, whether it lists them, names files or generates them."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ..caches import read_once
 from ..errors import InputError, InputWarning
 from ..formats.pod_lists import PodList
 from ..jit import Bools, Ints
@@ -54,13 +52,14 @@ def take_inventory(scenario: PlaceScenario, split: Split) -> Inventory:
 
 
 def nodes_of(scenario: PlaceScenario) -> tuple[NodeGroup, ...]:
-    return _read(_node_file, scenario.nodes) if isinstance(scenario.nodes, File) else scenario.nodes
+    source = scenario.nodes
+    return read_once(_node_file, source.file) if isinstance(source, File) else source
 
 
 def _pods_of(scenario: PlaceScenario, split: Split) -> PodList:
     source, replayed = scenario.pods, isinstance(scenario.arrivals, Replay)
     if isinstance(source, File):
-        pods = _read(_pod_file, source, replayed)
+        pods = read_once(_pod_file, source.file, with_times=replayed)
         return _part(pods, split, source.file) if replayed else pods
     classes = generate_classes(source) if isinstance(source, GeneratedPods) else source
     origin = "generated pods" if isinstance(source, GeneratedPods) else "pods"
@@ -87,17 +86,6 @@ def _part(pods: PodList, split: Split, file: str) -> PodList:
         arrivals=pods.arrivals[own] - pods.arrivals[own[0]],
         lifetimes=pods.lifetimes[own],
     )
-
-
-def _read(reader: Callable[..., Any], source: File, *options: Any) -> Any:
-    path = Path(source.file)
-    version = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
-    return _read_version(reader, path, options, version)
-
-
-@lru_cache(maxsize=8)
-def _read_version(reader: Callable[..., Any], path: Path, options: Any, version: object) -> Any:
-    return reader(path, *options)
 
 
 # The readers bring in pandas, which listed and generated pods can do without.

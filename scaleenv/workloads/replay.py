@@ -1,13 +1,13 @@
 """A recorded trace as a source of episodes."""
 
 import math
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from ..caches import read_once
 from ..errors import InputError
-from ..formats.traces import Trace, read_trace
+from ..formats.traces import read_trace
 from ..jit import Floats
 from ..scenario.load import TraceLoad
 from ..scenario.units import format_duration
@@ -24,7 +24,7 @@ class Replay:
     """
 
     def __init__(self, load: TraceLoad, split: Split, interval: float) -> None:
-        trace = _read(load)
+        trace = read_once(read_trace, load.trace, **load.model_dump(exclude={"trace", "mean_rps"}))
         self.name = Path(load.trace).name
         cut = int(len(trace.rps) * TRAINING_SHARE)
         training = trace.rps[:cut]
@@ -79,14 +79,3 @@ def roughness(rps: Floats) -> float:
     bends = np.diff(np.log(np.maximum(rps, 0.02 * rps.mean())), n=2)
     # For independent normal noise, the median bend is 0.6745 x sqrt(6) deviations.
     return min(float(np.median(np.abs(bends))) / (0.6745 * math.sqrt(6)), _MAX_ROUGHNESS)
-
-
-def _read(load: TraceLoad) -> Trace:
-    path = Path(load.trace)
-    version = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
-    return _read_version(load, version)
-
-
-@lru_cache(maxsize=8)
-def _read_version(load: TraceLoad, version: object) -> Trace:
-    return read_trace(load.trace, **load.model_dump(exclude={"trace", "mean_rps"}))

@@ -17,6 +17,7 @@ from ...scenario.autoscale import AutoscaleScenario
 from ...workloads.demand import Demand
 from ...workloads.streams import Split
 from ..batch import Batch
+from ..features import labelled
 from . import drawing
 from .accounts import TERMS, build_accounts, episode_metrics
 from .actions import MODES, OUTCOME, action_space, decide, fill_masks
@@ -130,8 +131,7 @@ class AutoscaleBatch(Batch):
         return episode_metrics(self.accounts, self.services, row, outside, steps)
 
     def view(self, observation: Floats) -> dict[str, Floats]:
-        rows = np.reshape(observation, (*np.shape(observation)[:-1], -1, len(FEATURES)))
-        return {name: rows[..., i] for i, name in enumerate(FEATURES)}
+        return labelled(observation, (), FEATURES)
 
     def overlap(self) -> Floats:
         if not self.demand.replays:

@@ -115,7 +115,8 @@ class ClusterBatch(Batch):
 
     def _advance(self, actions: Any) -> None:
         apps, desk, stepped = self.apps, self.desk, self.running.copy()
-        own = self._by_role(actions, stepped)
+        chosen = self._take_choices(actions, self.actions, self.limits)
+        own = {role: chosen[:, self.columns[role]] for role in self.agents_roles}
         if "replicas" in own:
             apps.decide(own["replicas"])
         else:
@@ -137,15 +138,6 @@ class ClusterBatch(Batch):
         self._show(stepped)
         if self.record:
             self._write_log(np.flatnonzero(stepped))
-
-    def _by_role(self, actions: Any, stepped: Bools) -> dict[str, Ints]:
-        self._take(actions, self.actions)
-        self.actions[~stepped] = 0
-        own = self.actions
-        if not ((own >= 0) & (own < self.limits) & (own == np.floor(own))).all():
-            raise InputError(f"action {own.squeeze()} is outside {self.action_space}")
-        whole = own.astype(np.int64)
-        return {role: whole[:, self.columns[role]] for role in self.agents_roles}
 
     def _provision(self, mask: Bools) -> None:
         desk = self.desk

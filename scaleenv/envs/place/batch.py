@@ -19,6 +19,7 @@ from ...workloads.inventory import take_inventory
 from ...workloads.pod_streams import PodStreams, draw_nodes
 from ...workloads.streams import Split
 from ..batch import Batch
+from ..features import labelled
 from . import drawing
 from .accounts import ACCOUNT, LOGGED, TERMS, episode_metrics
 from .observation import (
@@ -160,10 +161,7 @@ class PlaceBatch(Batch):
         )
 
     def view(self, observation: Floats) -> dict[str, Floats]:
-        head, body = np.split(np.asarray(observation), [HEAD], axis=-1)
-        rows = body.reshape(*body.shape[:-1], -1, len(NODE_FEATURES))
-        parts = {name: head[..., i] for i, name in enumerate(POD_FEATURES + TOTAL_FEATURES)}
-        return parts | {name: rows[..., i] for i, name in enumerate(NODE_FEATURES)}
+        return labelled(observation, POD_FEATURES + TOTAL_FEATURES, NODE_FEATURES)
 
     def overlap(self) -> Floats:
         """Replays differ only in the order of their nodes."""

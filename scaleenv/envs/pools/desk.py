@@ -16,6 +16,7 @@ from ...model.cluster import ABSENT, BOOTING, DRAINING, READY, Cluster
 from ...model.fleet import Fleet, build_fleet
 from ...model.node_life import drain, is_struck, launch, pool_size
 from ...scenario.pods import PodClass
+from ..features import labelled
 from .observation import GAUGES, HEAD, OFFER, POOL_FEATURES, TOTAL_FEATURES, WIDTH, Sight, observe
 from .scheduling import PROFILES, Scheduling
 
@@ -97,10 +98,7 @@ class Desk:
         return np.hstack([waits, adds, drains])
 
     def view(self, observation: Floats) -> dict[str, Floats]:
-        head, body = np.split(np.asarray(observation), [HEAD], axis=-1)
-        rows = body.reshape(*body.shape[:-1], -1, WIDTH)
-        parts = {name: head[..., i] for i, name in enumerate(TOTAL_FEATURES)}
-        return parts | {name: rows[..., i] for i, name in enumerate(POOL_FEATURES)}
+        return labelled(observation, TOTAL_FEATURES, POOL_FEATURES)
 
     def metrics(self, row: int) -> dict[str, float]:
         books = self.fleet.books[row]

@@ -119,14 +119,11 @@ class ProvisionBatch(Batch):
 
     def _order(self, actions: Any, stepped: Bools) -> Bools:
         """Returns the rows in which a node was added, or for `pool` actions also drained."""
-        self._take(actions, self.actions)
-        own, by_pool = self.actions[stepped], self.scenario.action == "pool"
-        choices = self.desk.pool_actions.n if by_pool else 2
-        if not ((own >= 0) & (own < choices) & (own == np.floor(own))).all():
-            raise InputError(f"action {own.squeeze()} is outside {self.action_space}")
-        if by_pool:
-            return self.desk.act(np.nan_to_num(self.actions).astype(np.int64), stepped)
-        launches, wanted = self.desk.fleet.books["launches"].copy(), self.actions > 0
+        if self.scenario.action == "pool":
+            chosen = self._take_choices(actions, self.actions, self.desk.pool_actions.n)
+            return self.desk.act(chosen, stepped)
+        wanted = self._take_choices(actions, self.actions, 2) > 0
+        launches = self.desk.fleet.books["launches"].copy()
         self.desk.command(wanted | self.desk.staying() if self.terminates else wanted, stepped)
         return self.desk.fleet.books["launches"] > launches
 
