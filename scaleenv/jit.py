@@ -1,6 +1,5 @@
 """How kernels are compiled and cached, and the array types that they work on."""
 
-import hashlib
 import os
 from collections.abc import Callable
 from functools import wraps
@@ -13,6 +12,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from .caches import cache_folder
+from .sources import hash_reachable
 
 Floats: TypeAlias = NDArray[np.floating]
 Ints: TypeAlias = NDArray[np.integer]
@@ -24,6 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need not count references, which costs more than they do.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_CHECKED = "-checked" if os.environ.get("NUMBA_BOUNDSCHECK") == "1" else ""
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -33,8 +34,11 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
+    # A folder for these very sources: Numba's own check misses an edit to a callee in another file.
+    sources = hash_reachable(Path(function.__code__.co_filename))
+    ours = str(cache_folder() / "kernels" / f"{sources}{_CHECKED}")
     # Numba reads the folder when it decorates; other packages' functions keep their own.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, ours
     try:
         return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
     finally:
@@ -69,21 +73,3 @@ def inline(function: Function) -> Function:
 def routine(function: Function) -> Function:
     """The same for a large function with many callers, which would be slow to compile inlined."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
-
-
-def _hash_sources() -> str:
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        source = path.read_bytes()
-        if any(
-            mark in source
-            for mark in (b"@kernel", b"@step_kernel", b"@inline", b"@routine", b"= record(")
-        ):
-            digest.update(source)
-    return digest.hexdigest()[:16]
-
-
-SOURCES_HASH = _hash_sources()
-# A folder for these very sources: Numba's own check misses an edit to a callee in another file.
-_CHECKED = "-checked" if os.environ.get("NUMBA_BOUNDSCHECK") == "1" else ""
-_CACHE = str(cache_folder() / "kernels" / f"{SOURCES_HASH}{_CHECKED}")

@@ -12,8 +12,8 @@ from typing import Any
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.caches import cache_folder
-from scaleenv.jit import SOURCES_HASH
 from scaleenv.plugins import fingerprint
+from scaleenv.sources import hash_task
 
 from ..baselines.base import Baseline
 from ..files import make_folder, write_text
@@ -48,7 +48,7 @@ def tune(
         TRIALS,
         _episodes(scenario),
         ranges,
-        SOURCES_HASH,
+        hash_task(scenario.task, Path(inspect.getfile(kind))),
         *map(fingerprint, scenario.code()),
         *kind.fingerprints(parsed),
     ]

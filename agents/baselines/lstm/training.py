@@ -10,9 +10,9 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from scaleenv import InputError, Scenario, load_scenario
-from scaleenv.jit import SOURCES_HASH
 from scaleenv.plugins import fingerprint
 from scaleenv.scenario.autoscale import AutoscaleScenario
+from scaleenv.sources import hash_task
 
 from ...evaluation.episodes import TRAINING_SEED, VALIDATION_SEED
 from ...evaluation.tuning import tuning_folder
@@ -86,7 +86,8 @@ def cached_run(scenario: AutoscaleScenario) -> Path:
     settings = load_settings(scenario, None, {"algo": ALGO})
     sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
     code = [fingerprint(reference) for reference in scenario.code()]
-    question = [scenario_now.identity(), settings.model_dump(), sources, code, SOURCES_HASH]
+    kernels = hash_task(scenario.task, Path(__file__))
+    question = [scenario_now.identity(), settings.model_dump(), sources, code, kernels]
     folder = tuning_folder() / hashlib.sha256(json.dumps(question).encode()).hexdigest()[:32]
     if not (folder / runs.RECORD).exists() or runs.read_run(folder).steps_done < settings.steps:
         train_lstm(scenario_now, folder, settings, verbose=False)
