@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.errors import suggest
-from scaleenv.scenario.autoscale import AutoscaleScenario
 from scaleenv.scenario.overrides import parse_assignments
 
 READING_KEYS = ("column", "time_column", "values", "date_order", "decimal", "timezone", "gaps")
@@ -67,7 +66,7 @@ def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
     scenario = load_scenario(flags["scenario"], overrides, allow_code=flags["allow_code"])
     if not (traces or reading):
         return scenario
-    if not isinstance(scenario, AutoscaleScenario):
+    if not hasattr(scenario, "loads"):
         raise InputError(f"--trace: the {scenario.task} task has no request load")
     files = dict(_assign(trace, scenario) for trace in traces)
     if len(files) < len(traces):
@@ -81,7 +80,7 @@ def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
     return load_scenario(flags["scenario"], overrides, allow_code=flags["allow_code"])
 
 
-def _assign(trace: str, scenario: AutoscaleScenario) -> tuple[int, str]:
+def _assign(trace: str, scenario: Any) -> tuple[int, str]:
     """The service that a `--trace` is for, and its file."""
     names: Sequence[str] = [service.name for service in scenario.services]
     name, equals, file = trace.partition("=")
