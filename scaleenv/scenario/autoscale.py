@@ -37,6 +37,14 @@ class Replicas(Section):
         return self
 
 
+class Calibration(Section):
+    """How far the model was from measurements that `scaleenv calibrate` did not fit it to."""
+
+    held_out: Duration = Field(gt=0)
+    cpu_error: float = Field(ge=0)
+    latency_error: float | None = Field(None, ge=0)
+
+
 class Service(PodTemplate):
     """A Deployment, and how its pods serve requests. docs/scenarios.md explains each key."""
 
@@ -58,6 +66,7 @@ class Service(PodTemplate):
     replicas: Replicas = Replicas()
     load: Load | None = None
     calls: dict[str, Annotated[float, Field(gt=0, le=1000)]] = Field(default_factory=dict)
+    calibration: Calibration | None = None
 
     @property
     def limit(self) -> int:
@@ -166,6 +175,12 @@ class AutoscaleScenario(Scenario):
     def code(self) -> list[str]:
         own = [load.function for load in self.loads() if isinstance(load, FunctionLoad)]
         return [*own, self.reward.function] if self.reward.function else own
+
+    def defining_keys(self) -> dict[str, Any]:
+        keys = self.to_dict()
+        for service in keys["services"]:
+            service.pop("calibration", None)
+        return keys
 
     def loads(self) -> list[Load]:
         """Each service's traffic from outside. By default: none if it is called, else diurnal."""

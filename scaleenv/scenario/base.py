@@ -59,9 +59,13 @@ class Scenario(Section):
                 raise InputError(f"{name}: {error.strerror}") from None
         return hashes
 
+    def defining_keys(self) -> dict[str, Any]:
+        """`to_dict` without the keys that only record where the others came from."""
+        return self.to_dict()
+
     def identity(self) -> str:
         """Equal for two scenarios with the same keys and data, wherever their files lie."""
-        text = json.dumps(self.to_dict(), sort_keys=True)
+        text = json.dumps(self.defining_keys(), sort_keys=True)
         for name, digest in self.file_hashes().items():
             text = text.replace(json.dumps(name), digest)
         return hashlib.sha256(text.encode()).hexdigest()
