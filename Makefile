@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-live lint setup
 
 demo: setup
 	$(BIN)/scaleenv demo
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Against real etcd, Kubernetes and Prometheus on loopback, which the first line installs.
+test-live: setup
+	$(BIN)/python tests/live/programs.py
+	$(BIN)/pytest tests/live
 
 lint: setup
 	$(BIN)/ruff check .
@@ -20,5 +25,5 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,kubernetes]'
 	touch $@
