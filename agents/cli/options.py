@@ -1,5 +1,6 @@
 """The options that commands share, and the scenario that they come to."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +12,7 @@ from scaleenv.errors import suggest
 from scaleenv.scenario.overrides import parse_assignments
 
 READING_KEYS = ("column", "time_column", "values", "date_order", "decimal", "timezone", "gaps")
+_SERIES = "[SERVICE=]FILE[:COLUMN]"
 
 
 def _reading(text: str) -> Any:
@@ -26,7 +28,11 @@ Assignments = Annotated[
 ]
 Traces = Annotated[
     list[str] | None,
-    Option(metavar="FILE", help="Take the load from this trace. SERVICE=FILE picks the service."),
+    Option(metavar=_SERIES, help="Take a service's load from this trace. Repeat it for others."),
+]
+ReplicaCounts = Annotated[
+    list[str] | None,
+    Option(metavar=_SERIES, help="Exported replica counts, to check simulated `current` against."),
 ]
 NodeFile = Annotated[
     Path | None, Option(metavar="FILE", help="Placement: a table of nodes, or kubectl's list.")
@@ -68,30 +74,64 @@ def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
         return scenario
     if not hasattr(scenario, "loads"):
         raise InputError(f"--trace: the {scenario.task} task has no request load")
-    files = dict(_assign(trace, scenario) for trace in traces)
-    if len(files) < len(traces):
-        raise InputError("--trace: two are given for one service")
+    files = assign_series("--trace", traces, *service_names(scenario))
     own = [i for i, load in enumerate(scenario.loads()) if hasattr(load, "trace")]
     if not (files or own):
         raise InputError(f"--{next(iter(reading)).replace('_', '-')}: needs --trace")
-    for service in files or own:
-        keys = reading | ({"trace": files[service]} if files else {})
-        overrides |= {f"services.{service}.load.{key}": value for key, value in keys.items()}
+    changes: dict[str, Any] = {}
+    for number in files or own:
+        keys = reading | files.get(number, {})
+        if files and number in own:
+            keys = {"column": None} | keys  # it was the other file's
+        elif files and getattr(scenario.services[number], "current", None):  # type: ignore[attr-defined]
+            keys = {"mean_rps": None} | keys  # an imported service's own level, not the invented
+        changes |= {f"services.{number}.load.{key}": value for key, value in keys.items()}
+    kept = {key: value for key, value in changes.items() if value is not None}
+    overrides = changes | overrides | kept
     return load_scenario(flags["scenario"], overrides, allow_code=flags["allow_code"])
 
 
-def _assign(trace: str, scenario: Any) -> tuple[int, str]:
-    """The service that a `--trace` is for, and its file."""
-    names: Sequence[str] = [service.name for service in scenario.services]
-    name, equals, file = trace.partition("=")
-    if equals and not Path(trace).exists():
+def service_names(scenario: Any) -> tuple[list[str], list[str]]:
+    """All the services, and those that take load from outside."""
+    names = [service.name for service in scenario.services]
+    loads = zip(names, scenario.loads(), strict=True)
+    return names, [name for name, load in loads if load.mean_rps != 0]
+
+
+def assign_series(
+    flag: str, given: Sequence[str], names: Sequence[str], likely: Sequence[str]
+) -> dict[int, dict[str, str]]:
+    """Each service's `trace` and `column`, by its number. With one `likely`, none need be named."""
+    assigned: dict[int, dict[str, str]] = {}
+    for text in given:
+        name, equals, source = text.partition("=")
+        if not equals or _is_file(_file_and_column(text)["trace"]):
+            name, source = (likely or names)[0], text
+            if len(likely) > 1:
+                raise InputError(
+                    f"{flag} {text}: several services take outside load; "
+                    f"name one, as in {flag} {name}={text}"
+                )
         if name not in names:
-            raise InputError(f"--trace {trace}: no service {name!r}; {suggest(name, names)}")
-        return names.index(name), file
-    entries = [i for i, load in enumerate(scenario.loads()) if load.mean_rps != 0] or [0]
-    if len(entries) > 1:
-        raise InputError(
-            f"--trace {trace}: several services take outside load; "
-            f"name one, as in --trace {names[entries[0]]}={trace}"
-        )
-    return entries[0], trace
+            raise InputError(f"{flag} {text}: no service {name!r}; {suggest(name, names)}")
+        if not source:
+            raise InputError(f"{flag} {text}: expected {_SERIES}")
+        if names.index(name) in assigned:
+            raise InputError(f"{flag}: two are given for one service, {name!r}")
+        assigned[names.index(name)] = _file_and_column(source)
+    return assigned
+
+
+def _file_and_column(source: str) -> dict[str, str]:
+    """Both may hold colons, so the file is the longest beginning that names one."""
+    file = source
+    while not _is_file(file) and ":" in file:
+        file = file.rpartition(":")[0]
+    column = source[len(file) + 1 :]
+    if not _is_file(file):
+        return {"trace": source}
+    return {"trace": file, "column": column} if column else {"trace": file}
+
+
+def _is_file(name: str) -> bool:
+    return os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113 (these never raise)

@@ -38,6 +38,16 @@ def test_an_ambiguous_trace_names_the_flag_that_then_works(scaleenv, two_columns
     assert re.search(r"rows +600\n", scaleenv("inspect load.csv --column web").out)
 
 
+@pytest.mark.parametrize("trace", ["web=load.csv:web", "load.csv:web", "web=a:b=c.csv:job:rps"])
+def test_a_trace_names_its_column_after_a_colon(scaleenv, two_columns, tmp_path, trace):
+    text = (tmp_path / "load.csv").read_text()
+    (tmp_path / "a:b=c.csv").write_text(text.replace("web", "job:rps"))
+    (tmp_path / "mine.yaml").write_text("{task: autoscale, episode: 10m}")
+    world = f"mine.yaml --trace {trace} --values count"
+    scaleenv(f"evaluate {world} --agents static --episodes 1 --steps-csv --out out")
+    assert pd.read_csv(tmp_path / "out/steps.csv")["rps"].between(16, 21).all()
+
+
 def test_training_and_evaluating_on_a_trace(scaleenv, two_columns, tiny_config, tmp_path):
     world = "autoscale/diurnal --trace load.csv --column web"
     trained = scaleenv(f"train {world} --config {tiny_config} --out run")
