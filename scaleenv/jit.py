@@ -73,3 +73,8 @@ def inline(function: Function) -> Function:
 def routine(function: Function) -> Function:
     """The same for a large function with many callers, which would be slow to compile inlined."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def vectorised(function: Function) -> Function:
+    """The same for a loop whose sum may be taken in any order, and so several terms at a time."""
+    return cast(Function, register_jitable(fastmath=True, **_OPTIONS)(function))

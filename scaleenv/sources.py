@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-_MARKS = (b"@kernel", b"@step_kernel", b"@inline", b"@routine", b"= record(")
+_MARKS = (b"@kernel", b"@step_kernel", b"@inline", b"@routine", b"@vectorised", b"= record(")
 _IMPORT = re.compile(r"^from (\.+|scaleenv\b\.?)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 

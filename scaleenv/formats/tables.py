@@ -81,6 +81,11 @@ def read_table(path: str | Path) -> Table:
     return table
 
 
+def read_text(path: Path) -> str:
+    """A text file, gzipped or not, with every kind of line end as a newline."""
+    return _decode(path, _read_bytes(path))
+
+
 def _read_bytes(path: Path) -> bytes:
     try:
         _check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")

@@ -1,8 +1,8 @@
 """Whatever places a pod does it with `fits`, `bind` and `unbind`."""
 
-from ..jit import Ints, Record, inline
+from ..jit import Ints, Record, inline, routine
 from ..scenario.pods import DEVICE
-from .cluster import GPU, READY, Cluster
+from .cluster import GPU, MEMORY, READY, Cluster
 from .counting import broken_rule, clear_counts, count_pod
 from .rules import CORDONED, FITS, INSUFFICIENT, NO_DEVICE
 
@@ -24,27 +24,39 @@ def empty(cluster: Cluster, env: int) -> None:
 
 
 @inline
-def refusal(cluster: Cluster, env: int, pod_class: int, node: int) -> int:
-    """The first cause for which the node refuses the pod, or FITS."""
+def refusal(cluster: Cluster, env: int, pod_class: int, node: int, start: int = 0) -> int:
+    """The first cause for which the node refuses the pod from slot `start` on, or FITS."""
     if cluster.nodes[env, node].phase != READY:
         return CORDONED
     static = cluster.static[pod_class, cluster.nodes[env, node].kind].refusal
     if static != FITS:
         return static
-    for slot in range(cluster.free.shape[3]):
-        for resource in range(cluster.free.shape[2]):
-            request = cluster.requests[pod_class, resource, slot]
-            if request > cluster.free[env, node, resource, slot] and request > 0:
-                return INSUFFICIENT
-    pod = cluster.classes[pod_class]
+    for resource in range(cluster.free.shape[2]):
+        request = cluster.requests[pod_class, resource, 0]
+        if request > cluster.free[env, node, resource, start] and request > 0:
+            return INSUFFICIENT
+    pod, free = cluster.classes[pod_class], cluster.free[env, node]
+    if pod.slots > 1 and _short(cluster.requests[pod_class], free, start, pod, 1):
+        return INSUFFICIENT
     if pod.devices > 0 and roomy_devices(cluster.devices[env, node], pod.share)[0] < pod.devices:
         return NO_DEVICE
     return broken_rule(cluster, env, pod, node)
 
 
+@routine
+def _short(requests: Ints, free: Ints, start: int, pod_class: Record, pods: int) -> bool:
+    """Whether so many pods would lack CPU or memory in any of their slots."""
+    short = False
+    for resource in range(MEMORY + 1):
+        request, left = requests[resource], free[resource, start:]
+        for slot in range(pod_class.slots):
+            short |= pods * request[slot] > max(left[slot], 0)
+    return short
+
+
 @inline
-def fits(cluster: Cluster, env: int, pod_class: int, node: int) -> bool:
-    return refusal(cluster, env, pod_class, node) == FITS
+def fits(cluster: Cluster, env: int, pod_class: int, node: int, start: int = 0) -> bool:
+    return refusal(cluster, env, pod_class, node, start) == FITS
 
 
 @inline
@@ -57,16 +69,19 @@ def first_fit(cluster: Cluster, env: int, pod_class: int, start: int) -> int:
 
 
 @inline
-def how_many(cluster: Cluster, env: int, pod_class: int, node: int, wanted: int) -> int:
+def how_many(
+    cluster: Cluster, env: int, pod_class: int, node: int, wanted: int, start: int = 0
+) -> int:
     """How many of a pod that fits can be bound in one go. Devices and rules take them singly."""
     pod = cluster.classes[pod_class]
     if pod.devices > 0 or pod.first_hard < pod.first_soft:
         return 1
-    for slot in range(cluster.free.shape[3]):
-        for resource in range(cluster.free.shape[2]):
-            request = cluster.requests[pod_class, resource, slot]
-            if request > 0:
-                wanted = min(wanted, cluster.free[env, node, resource, slot] // request)
+    requests, free = cluster.requests[pod_class], cluster.free[env, node]
+    for resource in range(len(free)):
+        if requests[resource, 0] > 0:
+            wanted = min(wanted, free[resource, start] // requests[resource, 0])
+    while pod.slots > 1 and _short(requests, free, start, pod, wanted):
+        wanted -= 1
     return wanted
 
 
@@ -105,25 +120,36 @@ def tenancy(pod_class: Record) -> int:
 
 
 @inline
-def bind(cluster: Cluster, env: int, binding: Record, count: int = 1) -> None:
-    _account(cluster, env, binding, count)
+def bind(cluster: Cluster, env: int, binding: Record, count: int = 1, start: int = 0) -> None:
+    _account(cluster, env, binding, count, start)
 
 
 @inline
-def unbind(cluster: Cluster, env: int, binding: Record, count: int = 1) -> None:
-    _account(cluster, env, binding, -count)
+def unbind(cluster: Cluster, env: int, binding: Record, count: int = 1, start: int = 0) -> None:
+    _account(cluster, env, binding, -count, start)
 
 
 @inline
-def _account(cluster: Cluster, env: int, binding: Record, pods: int) -> None:
+def _account(cluster: Cluster, env: int, binding: Record, pods: int, start: int) -> None:
     node, pod = binding.node, cluster.classes[binding.pod_class]
     request, free = cluster.requests[binding.pod_class], cluster.free[env, node]
-    for slot in range(free.shape[1]):
-        for resource in range(free.shape[0]):
-            free[resource, slot] -= pods * request[resource, slot]
+    for resource in range(len(free)):
+        free[resource, start] -= pods * request[resource, 0]
+    if pod.slots > 1:
+        _account_later_slots(request, free, start, pod, pods)
     cluster.nodes[env, node].assumed_cpu += pods * pod.assumed_cpu
     cluster.nodes[env, node].assumed_memory += pods * pod.assumed_memory
     if pod.devices > 0:
         take_from(cluster.devices[env, node], binding.devices, pods * pod.share)
         cluster.tenants[env, node, tenancy(pod)] += pods
     count_pod(cluster, env, pod, node, pods)
+
+
+@routine
+def _account_later_slots(
+    requests: Ints, free: Ints, start: int, pod_class: Record, pods: int
+) -> None:
+    for resource in range(MEMORY + 1):
+        request, left = requests[resource, 1:], free[resource, start + 1 :]
+        for slot in range(pod_class.slots - 1):
+            left[slot] -= pods * request[slot]

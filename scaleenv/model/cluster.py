@@ -19,6 +19,7 @@ NODE = record(kind=np.int32, phase=np.int32, assumed_cpu=np.int64, assumed_memor
 POD_CLASS = record(
     devices=np.int64,
     share=np.int64,  # thousandths of each device
+    slots=np.int64,  # how many it runs for. Only CPU and memory vary over them
     priority=np.int64,
     assumed_cpu=np.int64,  # what kube-scheduler's fit score adds for missing requests
     assumed_memory=np.int64,
@@ -48,7 +49,7 @@ class Cluster(NamedTuple):
     free: Ints  # [env, node, resource, slot]
     devices: Ints  # [env, node, device]: thousandths left; 0 where there is no device
     tenants: Ints  # [env, node, whole GPUs that a pod takes, or 0 for a part]: such pods
-    counts: Ints  # [env, counter, domain]
+    counts: Ints  # [env, domain, counter]
     tallies: Records  # [env, counter]
 
 
@@ -94,11 +95,11 @@ def build_cluster(
         free=np.zeros((*shape, requests.shape[1], 1), np.int64),
         devices=np.zeros((*shape, most_gpus), np.int32),
         tenants=np.zeros((*shape, most_gpus + 1), np.int32),
-        counts=np.zeros((*tallies.shape, most_domains), np.int32),
+        counts=np.zeros((size, most_domains, len(compiled.domains)), np.int32),
         tallies=tallies,
     )
 
 
 def _traits(template: PodTemplate) -> tuple[int, ...]:
     assumed = template.assumed() if isinstance(template, PodClass) else (0, 0)
-    return template.devices, template.device_share, getattr(template, "priority", 0), *assumed
+    return template.devices, template.device_share, 1, getattr(template, "priority", 0), *assumed

@@ -16,23 +16,24 @@ def domain_of(cluster: Cluster, env: int, counter: int, node: int) -> int:
 @inline
 def count_at(cluster: Cluster, env: int, counter: int, node: int) -> int:
     domain = domain_of(cluster, env, counter, node)
-    return 0 if domain == NO_DOMAIN else cluster.counts[env, counter, domain]
+    return 0 if domain == NO_DOMAIN else cluster.counts[env, domain, counter]
 
 
 @inline
 def clear_counts(cluster: Cluster, env: int) -> None:
-    for counter in range(cluster.counts.shape[1]):
-        cluster.tallies[env, counter].total = 0
-        for domain in range(cluster.counts.shape[2]):
-            cluster.counts[env, counter, domain] = 0
+    for tally in cluster.tallies[env]:
+        tally.total = 0
+    for domain in range(cluster.counts.shape[1]):
+        for counter in range(cluster.counts.shape[2]):
+            cluster.counts[env, domain, counter] = 0
     update_domains(cluster, env)
 
 
 @routine
 def update_domains(cluster: Cluster, env: int) -> None:
     """Spread is over the domains that have a node, so call this when one comes or goes."""
-    for counter in range(cluster.counts.shape[1]):
-        tally, counts = cluster.tallies[env, counter], cluster.counts[env, counter]
+    for counter in range(cluster.counts.shape[2]):
+        tally, counts = cluster.tallies[env, counter], cluster.counts[env, :, counter]
         if not tally.for_spread:
             continue
         for domain in range(len(counts)):
@@ -53,7 +54,7 @@ def count_pod(cluster: Cluster, env: int, pod_class: Record, node: int, pods: in
         domain = domain_of(cluster, env, counter, node)
         if domain == NO_DOMAIN:
             continue
-        tally, counts = cluster.tallies[env, counter], cluster.counts[env, counter]
+        tally, counts = cluster.tallies[env, counter], cluster.counts[env, :, counter]
         was_lowest = counts[domain] == tally.lowest
         counts[domain] += pods
         tally.total += pods

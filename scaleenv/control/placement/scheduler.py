@@ -48,7 +48,7 @@ class Scheduler:
         self.own_weights = np.array(own, float)
         self.own_scores = np.zeros((len(own), size, nodes))
         self.orders = np.zeros(size, ORDER)
-        seen = np.zeros(cluster.counts.shape[2] + 1, np.int64)
+        seen = np.zeros(cluster.counts.shape[1] + 1, np.int64)
         self.sheet = Worksheet(np.zeros(nodes, np.int64), np.zeros(nodes), np.zeros(nodes), seen)
 
     def decide(
