@@ -1,5 +1,6 @@
 """`hpa+kube-scheduler+karpenter`: an agent for each of a cluster's three roles."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from scaleenv.control.placement.profile import SCORERS, Profile, named_profiles
 from scaleenv.envs.cluster.batch import ClusterBatch
 from scaleenv.errors import suggest
 from scaleenv.scenario.cluster import ROLES, ClusterScenario
+from scaleenv.sources import hash_reachable
 
 from .baselines.base import Baseline, RandomAgent
 from .interface import Recipe, batch_of
@@ -34,6 +36,7 @@ class _Part:
     options: Mapping[str, Any] = field(default_factory=dict)
     note: str = ""
     learned: bool = False
+    fingerprints: tuple[str, ...] = ()  # of the code and weights that a rule runs
 
 
 class StackAgent:
@@ -131,7 +134,8 @@ def _rule_part(
         else:
             batch.plug(role, kind.build_rule(batch.desk, parsed) if role == "nodes" else parsed)
 
-    return _Part(role, name, install, kind, options, kind.note(parsed))
+    code = (hash_reachable(Path(inspect.getfile(kind))), *kind.fingerprints(parsed))
+    return _Part(role, name, install, kind, options, kind.note(parsed), fingerprints=code)
 
 
 def _tuned(
@@ -163,6 +167,10 @@ def _tuned(
         @classmethod
         def parse(cls, name: str, options: Mapping[str, Any], scenario: Any) -> _Part:
             return _rule_part(part.role, name, kind, options, scenario)
+
+        @staticmethod
+        def fingerprints(options: _Part) -> list[str]:
+            return [code for one in (options, *others) for code in one.fingerprints]
 
         def decide(self) -> Any:
             return self.stack.predict(self.batch.observations)[0]
