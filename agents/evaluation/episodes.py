@@ -76,13 +76,13 @@ def play(
         for wrapper in recipe.wrappers:
             env = wrapper(env)
         batch, loop = batch_of(env), _side_by_side if recipe.batched else _alone
-        returns = loop(_Driver(recipe.build(env), batch), env, first)
+        returns = loop(Driver(recipe.build(env), batch), env, first)
         played += [(batch, row, total) for row, total in enumerate(returns)]
     metrics = [batch.metrics(row) | {"return": total} for batch, row, total in played]
     return Played(pd.DataFrame(metrics), [(batch, row) for batch, row, _ in played])
 
 
-class _Driver:
+class Driver:
     """Calls `predict` as SB3's own evaluation does, and adds the masks where they are wanted."""
 
     def __init__(self, agent: Agent, batch: Batch) -> None:
@@ -102,7 +102,7 @@ class _Driver:
         return actions
 
 
-def _side_by_side(driver: _Driver, env: Any, seed: int) -> list[float]:
+def _side_by_side(driver: Driver, env: Any, seed: int) -> list[float]:
     # Past Gymnasium's adapter, which would restart the rows that finish first.
     batch, returns = driver.batch, np.zeros(driver.batch.size)
     env.reset(seed=seed)
@@ -113,7 +113,7 @@ def _side_by_side(driver: _Driver, env: Any, seed: int) -> list[float]:
     return returns.tolist()
 
 
-def _alone(driver: _Driver, env: Any, seed: int) -> list[float]:
+def _alone(driver: Driver, env: Any, seed: int) -> list[float]:
     observation, _ = env.reset(seed=seed)
     total = 0.0
     while driver.batch.running[0]:

@@ -115,6 +115,10 @@ class PlaceBatch(Batch):
 
     def _show_next(self, mask: Bools) -> None:
         call_next(self.pods, self.cluster, mask)
+        self.report(mask)
+
+    def report(self, mask: Bools) -> None:
+        """Fill the observations for each ledger's `current` pod."""
         report(
             self.cluster, self.pods, self.survey, self.yardsticks, self.accounts, self.rule,
             self.terminates, mask, self.observations, self.terms, self.rewards,
