@@ -2,23 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from ..jit import Record, Records, inline, record
-from ..scenario.autoscale import MAX_REPLICAS
-from ..scenario.guards import CooldownGuard, Guard, RampGuard, WindowGuard
-from ..scenario.units import INSTANT
+from ..jit import Record, Records, inline
+from ..scenario.guards import Guard, WindowGuard
 from .behavior import DOWN, UP, build_history, build_rules, forget, rate_limit, remember, stabilize
-
-# No guard, a cooldown and a ramp are all the same rule with different numbers.
-LIMITS = record(
-    max_up=np.int64,
-    max_down=np.int64,
-    up_pause=np.float64,
-    down_pause=np.float64,
-    rise_pauses_fall=np.bool_,
-    windowed=np.bool_,
-)
+from .ramp import build_limits, pauses, slow_down
 
 
 class GuardState(NamedTuple):
@@ -28,19 +15,9 @@ class GuardState(NamedTuple):
 
 
 def build_guard(guard: Guard, interval: float, shape: tuple[int, int]) -> GuardState:
-    limits = np.array([(MAX_REPLICAS, MAX_REPLICAS, 0, 0, False, False)], LIMITS)
     window = guard if isinstance(guard, WindowGuard) else WindowGuard()
     rules = build_rules(window.up, window.down)
-    limits["windowed"] = window is guard
-    if isinstance(guard, CooldownGuard):
-        limits["up_pause"], limits["down_pause"] = guard.up, guard.down
-    elif isinstance(guard, RampGuard):
-        limits["max_up"], limits["max_down"] = guard.max_up, guard.max_down
-        limits["down_pause"], limits["rise_pauses_fall"] = (
-            guard.down_period,
-            guard.since == "change",
-        )
-    return GuardState(limits, rules, build_history(rules, interval, shape))
+    return GuardState(build_limits(guard), rules, build_history(rules, interval, shape))
 
 
 @inline
@@ -48,22 +25,6 @@ def begin(guard: GuardState, env: int, service: int, reading: Record) -> None:
     """Like a new HPA, a window starts with the present count as its first request."""
     forget(guard.history[env, service])
     remember(guard.history[env, service], reading.time, reading.replicas, 0)
-
-
-@inline
-def pauses(limits: Record, since_up: float, since_down: float) -> tuple[float, float]:
-    """Seconds until a rise, and until a fall, is allowed."""
-    since = min(since_up, since_down) if limits.rise_pauses_fall else since_down
-    up, down = limits.up_pause - since_up, limits.down_pause - since
-    return up if up > INSTANT else 0.0, down if down > INSTANT else 0.0
-
-
-@inline
-def slow_down(limits: Record, current: int, since_up: float, since_down: float) -> tuple[int, int]:
-    """The lowest and highest size that pauses and largest steps allow."""
-    up_left, down_left = pauses(limits, since_up, since_down)
-    lowest = current if down_left > 0.0 else current - limits.max_down
-    return lowest, current if up_left > 0.0 else current + limits.max_up
 
 
 @inline

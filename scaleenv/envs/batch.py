@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import InputError
-from ..jit import Bools, Floats, Ints
+from ..jit import Bools, Floats, Ints, Records
 from ..scenario import Scenario, ScenarioSource, load_scenario
 from ..workloads.streams import Episode, Split
 
@@ -147,3 +147,10 @@ class Batch(ABC):
         self.draw(row, figure)
         canvas.draw()
         return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+
+
+def by_service(log: Records, names: Sequence[str]) -> dict[str, Any]:
+    """A `history` from `log[step, service]`."""
+    step = np.repeat(np.arange(len(log)), len(names))
+    columns = {name: log[name].flatten() for name in log.dtype.names or ()}
+    return {"step": step, "service": np.tile(names, len(log)), **columns}

@@ -9,6 +9,7 @@ import math
 
 from ..jit import Bools, Floats, Record, Records, inline, kernel
 from ..scenario.units import INSTANT
+from .backlog import flow, steady_for
 from .binding import empty
 from .cluster import Cluster
 from .latency import count_waits
@@ -116,11 +117,7 @@ def _spread_load(services: Services, env: int, outside: Floats) -> float:
         service = services.specs[i].next_in_flow
         spec, deployment = services.actual[env, service], services.deployments[env, service]
         capacity, backlog = deployment.ready * spec.replica_rps, deployment.backlog
-        growth = deployment.arriving - capacity
-        if growth > 0.0 and backlog < spec.timeout * capacity - INSTANT:
-            lasting = min(lasting, backlog / growth)
-        elif growth < 0.0 and backlog > 0.0:
-            lasting = min(lasting, backlog / -growth / 2.0)
+        lasting = min(lasting, steady_for(backlog, deployment.arriving, capacity, spec.timeout))
         served = capacity if backlog > 0.0 else min(deployment.arriving, capacity)
         _call(services, env, spec, served)
     return max(lasting, _SHORTEST_SPAN)
@@ -137,15 +134,10 @@ def _call(services: Services, env: int, caller: Record, rps: float) -> None:
 def _pass_on(services: Services, env: int, service: int, span: float) -> None:
     """Serve, queue or drop what arrives. Only what is served goes on to the callees."""
     spec, deployment = services.actual[env, service], services.deployments[env, service]
-    usage, before = services.usage[env, service], deployment.backlog
-    capacity, arrived = deployment.ready * spec.replica_rps, deployment.arriving * span
-    served = min(before + arrived, capacity * span)
-    # A request that would wait past the timeout is turned away. With no pod, they wait for one.
-    room = spec.timeout * (capacity if capacity > 0.0 else deployment.arriving)
-    dropped = min(max(before + arrived - served - room, 0.0), arrived)
-    deployment.backlog = before + arrived - served - dropped
-    ahead = max(before + (arrived - dropped - capacity * span) / 2.0, 0.0)
-
+    usage, capacity = services.usage[env, service], deployment.ready * spec.replica_rps
+    arrived, served, dropped, deployment.backlog, ahead = flow(
+        deployment.backlog, deployment.arriving, capacity, spec.timeout, span
+    )
     wait = own_wait(spec, deployment.ready, deployment.arriving, ahead)
     deployment.wait_mean, deployment.wait_variance = mean_wait(wait), wait_variance(wait)
     deployment.failing = dropped / arrived if dropped > 0.0 else 0.0

@@ -67,14 +67,18 @@ class WindowGuard(Section):
     down: ScaleDown = ScaleDown()
 
 
-class RampGuard(Section):
+class Ramp(Section):
     """Largest steps, and the least time before a decrease. The defaults are Katalyst's."""
 
-    kind: Literal["ramp"] = "ramp"
+    kind: str
     max_up: int = Field(10, ge=1, le=10**6)
     max_down: int = Field(2, ge=1, le=10**6)
     down_period: Duration = 30.0
     since: Literal["decrease", "change"] = "decrease"
+
+
+class RampGuard(Ramp):
+    kind: Literal["ramp"] = "ramp"
 
 
 Guard = Annotated[NoGuard | CooldownGuard | WindowGuard | RampGuard, Field(discriminator="kind")]

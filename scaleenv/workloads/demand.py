@@ -49,6 +49,13 @@ class Demand:
         starts = int(self.span / self.interval + 1e-9) - self.steps
         return int(episode.position() * starts) * self.interval
 
+    def overlap(self, episodes: Sequence[Episode]) -> Floats:
+        """[episode, episode]: the share of the traces that two have in common."""
+        if not self.replays:
+            return np.eye(len(episodes))
+        starts = np.array([self.offset(episode) for episode in episodes], float)
+        return np.maximum(1 - abs(starts[:, None] - starts) / (self.steps * self.interval), 0)
+
     def draw(self, episode: Episode, rates: Floats) -> float:
         """Fill `rates[service, step]`. Returns the time of day at which the episode begins."""
         offset = self.offset(episode)

@@ -16,7 +16,7 @@ from ...model.traffic import restart
 from ...scenario.autoscale import AutoscaleScenario
 from ...workloads.demand import Demand
 from ...workloads.streams import Split
-from ..batch import Batch
+from ..batch import Batch, by_service
 from ..features import labelled
 from . import drawing
 from .accounts import TERMS, build_accounts, episode_metrics
@@ -134,16 +134,10 @@ class AutoscaleBatch(Batch):
         return labelled(observation, (), FEATURES)
 
     def overlap(self) -> Floats:
-        if not self.demand.replays:
-            return super().overlap()
-        starts = np.array([self.demand.offset(episode) for episode in self.episodes], float)
-        return np.maximum(1 - abs(starts[:, None] - starts) / (self.steps * self.interval), 0)
+        return self.demand.overlap(self.episodes)
 
     def history(self, row: int) -> dict[str, Any]:
-        log = self.accounts.log[row, : self.clocks["step"][row]]
-        step = np.repeat(np.arange(len(log)), len(self.names))
-        columns = {name: log[name].flatten() for name in log.dtype.names or ()}
-        return {"step": step, "service": np.tile(self.names, len(log)), **columns}
+        return by_service(self.accounts.log[row, : self.clocks["step"][row]], self.names)
 
     def draw(self, row: int, figure: "Figure") -> None:
         log = self.accounts.log[row, : self.clocks["step"][row]]
