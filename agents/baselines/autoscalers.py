@@ -6,23 +6,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from scaleenv import InputError
 from scaleenv.control.analyser import Analyser, AnalyserOptions
 from scaleenv.control.hpa.controller import Hpa, HpaOptions
 from scaleenv.envs.autoscale.batch import AutoscaleBatch
-from scaleenv.errors import suggest
 from scaleenv.scenario.autoscale import AutoscaleScenario
 from scaleenv.scenario.base import Section
 from scaleenv.scenario.units import MINUTE, format_duration
 
-from .base import Baseline
+from .service_rule import ServiceRule
 
 if TYPE_CHECKING:
     from optuna import Trial
 
 
-class Autoscaler(Baseline):
-    """Names replica counts outright. `cart.target=0.6` sets an option for one service."""
+class Autoscaler(ServiceRule):
+    """Names replica counts outright."""
 
     env_options: ClassVar[Mapping[str, Any]] = {"action": "replicas"}
     controller_type: ClassVar[Any]
@@ -34,22 +32,6 @@ class Autoscaler(Baseline):
     def build_controller(self) -> Any:
         batch = self.batch
         return self.controller_type(self.options, batch.services.specs, batch.interval, batch.size)
-
-    @staticmethod
-    def parts(scenario: AutoscaleScenario) -> list[str]:
-        return [service.name for service in scenario.services]
-
-    @classmethod
-    def parse(cls, name: str, options: Mapping[str, Any], scenario: AutoscaleScenario) -> Any:
-        owned: dict[str, dict[str, Any]] = {service: {} for service in cls.parts(scenario)}
-        common: dict[str, Any] = {}
-        for dotted, value in options.items():
-            service, _, key = dotted.rpartition(".")
-            if service and service not in owned:
-                raise InputError(f"agent {name}: no service {service!r}; {suggest(service, owned)}")
-            (owned[service] if service else common)[key] = value
-        parse_one = super().parse
-        return [parse_one(name, common | own, scenario) for own in owned.values()]
 
     def decide(self) -> Any:
         return self.controller.decide(self.batch.readings)

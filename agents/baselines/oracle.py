@@ -15,6 +15,7 @@ from scaleenv.jit import Floats, Ints
 from scaleenv.scenario.guards import WindowGuard
 
 from .base import Baseline
+from .paths import moves_of
 from .planning import Prices, plan_ready_counts
 
 _CAUTIONS = (1.0, 3.0)  # on the price of lateness, for the backlog that plans do not see
@@ -59,7 +60,7 @@ class Oracle(Baseline):
 
     def _plans(self, rows: list[int], leads: Ints, caution: float, share: float) -> Ints:
         batch, scenario, plans = self.batch, self.batch.scenario, self.plans.copy()
-        limits, visits = _limits(batch), scenario.visits()
+        limits, visits = moves_of(batch.guard.limits[0], batch.interval), scenario.visits()
         for row in rows:
             specs = batch.services.actual[row]
             slack = scenario.slack(specs["work"][0] / batch.services.specs["work"][0])
@@ -76,13 +77,6 @@ class Oracle(Baseline):
                 )
                 plans[row, :, service] = _with_pods_on_order(ready, first, lead)
         return plans
-
-
-def _limits(batch: AutoscaleBatch) -> tuple[int, int, int]:
-    """The guard as plans know it: the largest rise and fall, and the steps between two falls."""
-    limits = batch.guard.limits[0]
-    pause = math.ceil(limits["down_pause"] / batch.interval - 1e-6)
-    return int(limits["max_up"]), int(limits["max_down"]), max(pause, 1)
 
 
 def _with_pods_on_order(ready: Ints, first: int, lead: int) -> Ints:
