@@ -54,7 +54,7 @@ def load_settings(
     for_one_batch = defaults.pop("one_batch", {})
     if isinstance(getattr(scenario, "arrivals", None), OneBatch):
         by_algorithm = _merge(by_algorithm, for_one_batch)
-    if has_several_services(scenario):
+    if for_several and has_several_services(scenario):
         horizon = {"hyperparameters": _horizon(scenario)}
         by_algorithm |= {
             name: _merge(_merge(by_algorithm[name], horizon), changes)
@@ -70,7 +70,7 @@ def load_settings(
         return "" if keys and keys[0] in given else own.place(keys)
 
     settings = validate(Settings, merged, place)
-    if settings.twins > 1 and scenario.task not in ("autoscale", "cluster"):
+    if settings.twins > 1 and scenario.task not in ("autoscale", "cluster", "reclaim"):
         raise InputError(f"{place(['twins'])}: twins: this task's episodes do not keep in step")
     return settings
 

@@ -58,8 +58,8 @@ def train(
     else:
         runs.refuse_used_folder(folder, overwrite)
         settings = load_settings(world, config, flags)
-    if settings.algo in CONTINUOUS and "ratio" in TASKS[world.task].actions:
-        world = load_scenario(world, {"action": "ratio"})
+    if settings.algo in CONTINUOUS and TASKS[world.task].continuous_action:
+        world = load_scenario(world, {"action": TASKS[world.task].continuous_action})
     if earlier and earlier.scenario_identity != world.identity():
         raise InputError(
             f"{folder}: was begun on another scenario or other data; "

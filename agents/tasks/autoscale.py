@@ -23,6 +23,7 @@ TASK = Task(
     rivals=("hpa", "hpa-tuned", "oracle"),
     agent_keys=("action",),
     actions=("relative", "replicas", "ratio"),
+    continuous_action="ratio",
     higher_is_better=("efficiency",),
     glossary={
         "cost_index": "Core-seconds of replicas, plus late_weight times those of late or "

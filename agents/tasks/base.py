@@ -20,6 +20,7 @@ class Task:
     higher_is_better: tuple[str, ...]
     glossary: Mapping[str, str]  # the metrics, for the report's reader
     actions: tuple[str, ...] = ()  # what the scenario key `action` takes
+    continuous_action: str | None = None  # the one among them for SAC and its like
     bound: str = "knows the future"  # what the table says of an agent that is no fair rival
     tuning_episodes: int = 48
     for_tuning: Callable[[Scenario], Scenario] = lambda scenario: scenario  # or a smaller one

@@ -10,15 +10,21 @@ from stable_baselines3.common.vec_env import VecEnv
 from scaleenv import Scenario
 from scaleenv.envs.batch import Batch
 
+from ..scoring import Scorer
 from ..settings import Settings
 
 
 class Setup:
-    """A module's functions take the place of these. Each has the first three."""
+    """A module's functions take the place of these. Each has the first two."""
 
     training_env: Callable[[Any, Settings], VecEnv]
-    policy_spaces: Callable[[Batch], tuple[Any, Any]]  # what the policy observes and does
     policy_type: Callable[[str], Any]  # for an algorithm: an SB3 policy's class, or its alias
+    # Given a new policy's scorer and the rest of `head_start`'s arguments, it sets the weights.
+    search_start: Callable[[Any, Any, Path, Settings, bool], None] | None = None
+
+    def policy_spaces(self, batch: Batch) -> tuple[Any, Any]:
+        """What the policy observes and does."""
+        return batch.observation_space, batch.action_space
 
     def world(self, scenario: Scenario) -> Scenario:
         """The scenario that a run is made for, when a user names this one."""
@@ -37,7 +43,11 @@ class Setup:
         self, policy: Any, scenario: Any, folder: Path, settings: Settings, verbose: bool
     ) -> bool:
         """Whether it gave the new policy better weights than random ones."""
-        return False
+        scorer, search = getattr(policy, "mlp_extractor", None), settings.search
+        if not (self.search_start and isinstance(scorer, Scorer) and search and search.generations):
+            return False
+        self.search_start(scorer, scenario, folder, settings, verbose)
+        return True
 
     def agent(self, policy: Any, batch: Batch) -> Any:
         """None if the policy's own `predict` does, a row at a time."""

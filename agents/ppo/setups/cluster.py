@@ -62,18 +62,17 @@ def equip(batch: ClusterBatch, folder: Path) -> None:
         run_installer("replicas", whole / REPLICAS, batch.scenario, allow_code=False)[0](batch)
 
 
-def head_start(policy: Any, scenario: Any, folder: Path, settings: Settings, verbose: bool) -> bool:
-    scorer, search = getattr(policy, "mlp_extractor", None), settings.search
-    if not (isinstance(scorer, PoolScorer) and search and search.generations):
-        return False
-    batch = ClusterBatch.build(search.population, scenario)
+def search_start(
+    scorer: PoolScorer, scenario: Any, folder: Path, settings: Settings, verbose: bool
+) -> None:
+    assert settings.search
+    batch = ClusterBatch.build(settings.search.population, scenario)
     equip(batch, folder)
 
     def choose(weights: Any) -> Ints:
         return _in_full(batch, np.stack(linear_choices(batch.desk, weights), axis=1))
 
     scorer.start_from(search_weights(batch, choose, *first_guess(), settings, verbose))
-    return True
 
 
 def agent(policy: Any, batch: ClusterBatch) -> "_PoolsAgent":

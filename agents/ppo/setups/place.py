@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from scaleenv import Scenario
-from scaleenv.envs.batch import Batch
 from scaleenv.envs.place.batch import PlaceBatch
 from scaleenv.envs.place.observation import HEAD, NODE_FEATURES
 from scaleenv.jit import Floats, Ints, kernel
@@ -33,18 +32,15 @@ def policy_type(algo: str) -> Any:
     return policy_for(algo, MaskableNodePolicy, NodePolicy)
 
 
-def policy_spaces(batch: Batch) -> tuple[Any, Any]:
-    return batch.observation_space, batch.action_space
-
-
 def validation_scenario(scenario: Any, settings: Settings) -> Scenario:
     return _sampled(scenario, settings, settings.search.nodes if settings.search else None)
 
 
-def head_start(policy: Any, scenario: Any, folder: Path, settings: Settings, verbose: bool) -> bool:
-    scorer, search = getattr(policy, "mlp_extractor", None), settings.search
-    if not (isinstance(scorer, NodeScorer) and search and search.generations):
-        return False
+def search_start(
+    scorer: NodeScorer, scenario: Any, folder: Path, settings: Settings, verbose: bool
+) -> None:
+    search = settings.search
+    assert search
     batch = PlaceBatch.build(search.population, validation_scenario(scenario, settings))
     nodes = np.zeros(batch.size, np.int64)
 
@@ -61,7 +57,6 @@ def head_start(policy: Any, scenario: Any, folder: Path, settings: Settings, ver
     )
     with torch.no_grad():
         scorer.linear.copy_(torch.from_numpy(found / np.linalg.norm(found)))
-    return True
 
 
 @kernel

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from scaleenv import Scenario, load_scenario
-from scaleenv.envs.batch import Batch
 from scaleenv.envs.provision.batch import ProvisionBatch
 
 from ..pool_scorer import MaskablePoolPolicy, PoolPolicy, PoolScorer, first_guess, linear_choices
@@ -31,21 +30,16 @@ def policy_type(algo: str) -> Any:
     return policy_for(algo, MaskablePoolPolicy, PoolPolicy)
 
 
-def policy_spaces(batch: Batch) -> tuple[Any, Any]:
-    return batch.observation_space, batch.action_space
-
-
-def head_start(policy: Any, scenario: Any, folder: Path, settings: Settings, verbose: bool) -> bool:
-    scorer, search = getattr(policy, "mlp_extractor", None), settings.search
-    if not (isinstance(scorer, PoolScorer) and search and search.generations):
-        return False
-    batch = ProvisionBatch.build(search.population, scenario)
+def search_start(
+    scorer: PoolScorer, scenario: Any, folder: Path, settings: Settings, verbose: bool
+) -> None:
+    assert settings.search
+    batch = ProvisionBatch.build(settings.search.population, scenario)
 
     def choose(weights: Any) -> Any:
         return linear_choices(batch.desk, weights)[1]
 
     scorer.start_from(search_weights(batch, choose, *first_guess(), settings, verbose))
-    return True
 
 
 class _Centred(BatchVecEnv):
