@@ -1,12 +1,13 @@
 """The tasks, by the name that scenarios give them."""
 
-from . import autoscale, cluster, place, provision
+from . import autoscale, cluster, place, provision, reclaim
 
 TASKS = {
     "autoscale": autoscale.TASK,
     "place": place.TASK,
     "provision": provision.TASK,
     "cluster": cluster.TASK,
+    "reclaim": reclaim.TASK,
 }
 
 

@@ -15,6 +15,7 @@ from .documents import Document, read_document
 from .overrides import apply_overrides, is_overridden
 from .place import PlaceScenario
 from .provision import ProvisionScenario
+from .reclaim import ReclaimScenario
 from .validation import Keys, validate
 
 ScenarioSource = str | Path | Scenario
@@ -25,6 +26,7 @@ _TASKS: dict[str, type[Scenario]] = {
     "place": PlaceScenario,
     "provision": ProvisionScenario,
     "cluster": ClusterScenario,
+    "reclaim": ReclaimScenario,
 }
 _FILE_KEYS = (("load", "trace"), ("nodes", "file"), ("pods", "file"))  # each under its parent
 RUN_RECORD = "run.json"  # what makes a folder a run

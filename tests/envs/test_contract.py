@@ -35,6 +35,9 @@ VARIANTS = [
     ),
     ("scaleenv/Cluster-v0", {"episode": "10m"}),
     ("scaleenv/Cluster-v0", {"episode": "10m", "scenario": "cluster/spot", "control": "placement"}),
+    ("scaleenv/Reclaim-v0", {"episode": "2m"}),
+    ("scaleenv/Reclaim-v0", {"episode": "2m", "action": "continuous", "regulator": None}),
+    ("scaleenv/Reclaim-v0", {"episode": "2m", "action": "cores", "scenario": "reclaim/two-pools"}),
 ]
 every_variant = pytest.mark.parametrize(("env_id", "options"), VARIANTS)
 

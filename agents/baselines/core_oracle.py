@@ -1,0 +1,104 @@
+"""Sizes for pools whose load is known in advance, played through the real regulator.
+
+What it scores can be had, so the optimum is no higher. docs/reclaim.md says when it is the optimum.
+"""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, ClassVar
+
+import numpy as np
+
+from scaleenv.envs.reclaim.batch import ReclaimBatch
+from scaleenv.jit import Floats, Records, kernel
+from scaleenv.model.core_pools import pool_wait, slowdown
+from scaleenv.model.queueing import share_longer
+
+from .base import Baseline
+from .paths import cheapest_path, moves_of
+
+_CAUTIONS = (1.0, 3.0)  # on the price of lateness, for the backlog that plans do not see
+_FORBIDDEN = 1e12  # finite, so that a path which cannot avoid such a size still has a cost
+
+
+class CoreOracle(Baseline):
+    """Plans each pool by dynamic programming in two ways, and plays the one that rehearses best."""
+
+    role = "bound"
+    env_options: ClassVar[Mapping[str, Any]] = {"action": "continuous", "reserve": 0}
+    batch: ReclaimBatch
+
+    def __init__(self, batch: ReclaimBatch, options: Any) -> None:
+        super().__init__(batch, options)
+        self.plans = np.zeros((batch.size, batch.steps, len(batch.names)))
+        self.planned: list[Any] = [None] * batch.size
+
+    def decide(self) -> Floats:
+        batch = self.batch
+        rows = [row for row, seen in enumerate(self.planned) if seen is not batch.episodes[row]]
+        if rows:
+            candidates = [self.plans.copy() for _ in _CAUTIONS]
+            for plans, caution in zip(candidates, _CAUTIONS, strict=True):
+                plans[rows] = [_plan(batch, row, caution) for row in rows]
+            costs = [_rehearse(batch, plans, rows) for plans in candidates]
+            for row, best in zip(rows, np.argmin(costs, axis=0), strict=True):
+                self.plans[row], self.planned[row] = candidates[best][row], batch.episodes[row]
+        return _next_actions(batch, self.plans)
+
+
+def _plan(batch: ReclaimBatch, row: int, caution: float) -> Floats:
+    """[step, pool]. A pool sees the plans before its own, and the present sizes of the others."""
+    node, specs = batch.pools.node, batch.pools.specs
+    done, present = int(batch.tables.clocks["step"][row]), batch.readings["size"][row]
+    moves = moves_of(batch.regulator.limits[0], batch.interval)
+    even = batch.scenario.regulator.kind == "katalyst" and not (moves.rise % 2 or moves.fall % 2)
+    plan = np.tile(present, (batch.steps, 1))
+    for pool, spec in enumerate(specs if done < batch.steps else ()):
+        rps = batch.tables.rates[row, pool, done + 1 :]
+        others = plan[done:].sum(axis=1) - plan[done:, pool]
+        costs = np.empty((len(rps), int(spec["max"]) + 1))
+        _fill_costs(node, specs, pool, rps, others, batch.scenario.late_weight * caution, costs)
+        sizes = np.arange(costs.shape[1])
+        odd = (sizes % 2 == 1) & (sizes != spec["min"]) & (sizes != spec["max"])
+        costs[:, (sizes < spec["min"]) | (even & odd)] = _FORBIDDEN
+        plan[done:, pool] = cheapest_path(costs, round(present[pool]), moves)
+    return plan
+
+
+@kernel
+def _fill_costs(
+    nodes: Records,
+    specs: Records,
+    pool: int,
+    rps: Floats,
+    others: Floats,
+    late_weight: float,
+    costs: Floats,
+) -> None:
+    """[step, size]: cores kept, plus the price of the work that is late."""
+    node, spec = nodes[0], specs[pool]
+    for step in range(len(costs)):
+        work, late = rps[step] * spec.cpu_per_request, 1.0
+        for size in range(1, costs.shape[1]):
+            best_effort = max(node.available - others[step] - size, 0.0) + node.min_reclaimed
+            slower = slowdown(node, float(size), work, best_effort)
+            if late > 1e-9 and size > work * slower:
+                service_time = spec.cpu_per_request * slower
+                wait = pool_wait(float(size), service_time, rps[step], 0.0)
+                late = share_longer(wait, spec.slo - service_time)
+            costs[step, size] = size + late_weight * work * late
+
+
+def _next_actions(batch: ReclaimBatch, plans: Floats) -> Floats:
+    steps = np.minimum(batch.tables.clocks["step"], batch.steps - 1)
+    sizes = plans[np.arange(batch.size), steps]
+    if batch.scenario.regulator.kind == "katalyst":
+        sizes = np.where(sizes == batch.pools.specs["min"], 0.0, sizes)  # only so is an odd one had
+    return batch.stating(sizes - batch.reserve)
+
+
+def _rehearse(batch: ReclaimBatch, plans: Floats, rows: list[int]) -> Floats:
+    copy = deepcopy(batch)
+    while copy.running[rows].any():
+        copy.step(_next_actions(copy, plans))
+    return np.array([copy.metrics(row)["cost_index"] for row in rows])

@@ -1,0 +1,1 @@
+"""Vertical control: rules that size pools of cores, after Katalyst and the VPA."""
