@@ -15,6 +15,7 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 
 from scaleenv.errors import InputError
+from scaleenv.formats.series_names import join_name
 
 TOKEN_VARIABLE = "SCALEENV_PROMETHEUS_TOKEN"
 USER_VARIABLE = "SCALEENV_PROMETHEUS_USER"
@@ -38,9 +39,7 @@ class Series:
     def name(self) -> str:
         """As Prometheus prints it: `http_requests_total{code="200", job="web"}`."""
         labels = dict(sorted(self.labels.items()))
-        metric = labels.pop("__name__", "")
-        pairs = ", ".join(f'{label}="{value}"' for label, value in labels.items())
-        return f"{metric}{{{pairs}}}" if pairs else metric or "value"
+        return join_name(labels.pop("__name__", ""), labels) or "value"
 
 
 def parse_reply(reply: Any) -> list[Series]:

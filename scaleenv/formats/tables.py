@@ -73,8 +73,10 @@ class Table:
 
 def read_table(path: str | Path) -> Table:
     """Reads a table, telling its format by its content. Title, comment and empty rows go."""
-    path = Path(path)
-    data = _read_bytes(path)
+    return parse_table(Path(path), read_bytes(Path(path)))
+
+
+def parse_table(path: Path, data: bytes) -> Table:
     table = _parquet_table(path, data) if data.startswith(b"PAR1") else _text_table(path, data)
     if table.cells.empty:
         raise InputError(f"{path}: has a header but no rows")
@@ -83,12 +85,12 @@ def read_table(path: str | Path) -> Table:
 
 def read_text(path: Path) -> str:
     """A text file, gzipped or not, with every kind of line end as a newline."""
-    return _decode(path, _read_bytes(path))
+    return _lines(path, read_bytes(path))
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
-        _check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")
+        check_limit(path, path.stat().st_size, MAX_BYTES, "bytes")
         with path.open("rb") as file:
             is_gzip = file.peek(2).startswith(b"\x1f\x8b")
             data = (gzip.GzipFile(fileobj=file) if is_gzip else file).read(MAX_BYTES + 1)
@@ -96,29 +98,29 @@ def _read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: the gzip data is damaged or cut short ({error})") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
-    _check_limit(path, len(data), MAX_BYTES, "bytes once unpacked")
+    check_limit(path, len(data), MAX_BYTES, "bytes once unpacked")
     return data
 
 
-def _check_limit(path: Path, size: int, limit: int, what: str) -> None:
+def check_limit(path: Path, size: int, limit: int, what: str) -> None:
     if size > limit:
         raise InputError(f"{path}: is over the limit of {limit:,} {what}; cut it or aggregate it")
 
 
-def _check_shape(path: Path, rows: int, columns: int) -> None:
-    _check_limit(path, rows, MAX_ROWS, "rows")
-    _check_limit(path, columns, MAX_COLUMNS, "columns")
-    _check_limit(path, rows * columns, MAX_CELLS, "cells")
+def check_shape(path: Path, rows: int, columns: int) -> None:
+    check_limit(path, rows, MAX_ROWS, "rows")
+    check_limit(path, columns, MAX_COLUMNS, "columns")
+    check_limit(path, rows * columns, MAX_CELLS, "cells")
 
 
 def _parquet_table(path: Path, data: bytes) -> Table:
     try:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-        _check_shape(path, file.metadata.num_rows, file.metadata.num_columns)
+        check_shape(path, file.metadata.num_rows, file.metadata.num_columns)
         unpacked = sum(
             file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups)
         )
-        _check_limit(path, unpacked, MAX_BYTES, "bytes once unpacked")
+        check_limit(path, unpacked, MAX_BYTES, "bytes once unpacked")
         typed = file.read()
         typed = typed.select([i for i, field in enumerate(typed.schema) if _has_text_form(field)])
         cells = _frame([column.cast(pa.large_string()) for column in typed.columns])
@@ -136,7 +138,7 @@ def _has_text_form(field: pa.Field) -> bool:
 
 
 def _text_table(path: Path, data: bytes) -> Table:
-    text = _decode(path, data)
+    text = _lines(path, data)
     sample = _sample(text)
     if not sample:
         raise InputError(f"{path}: is empty")
@@ -150,7 +152,7 @@ def _text_table(path: Path, data: bytes) -> Table:
         raise InputError(f"{path}: is not a table ({error})") from None
 
     header, first_line, width = _layout(rows)
-    _check_shape(path, text.count("\n") - first_line + 1, width)
+    check_shape(path, text.count("\n") - first_line + 1, width)
     body = text.split("\n", first_line - 1)[-1]
     cells = _parse(path, body, separator, width, first_line)
     header = (header + [""] * width)[:width]
@@ -162,9 +164,13 @@ def _text_table(path: Path, data: bytes) -> Table:
     return Table(path, cells[~(is_empty | is_comment | is_header)], separator)
 
 
-def _decode(path: Path, data: bytes) -> str:
+def decode(data: bytes) -> str:
     # JSON's rule for byte-order marks (UTF-8, 16 and 32) suits any text.
-    text = data.decode(json.detect_encoding(data), errors="replace")
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def _lines(path: Path, data: bytes) -> str:
+    text = decode(data)
     opening = text[:4096]
     if len(re.findall(r"[\x00-\x08]", opening)) > len(opening) / 200:
         raise InputError(f"{path}: is not CSV, gzipped CSV or Parquet; export it as one of them")

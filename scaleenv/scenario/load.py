@@ -67,7 +67,7 @@ class TraceLoad(Section):
     mean_rps: float | None = Field(None, gt=0, le=1e9)
     column: str | None = None
     time_column: str | None = None
-    values: Literal["count", "rate", "events"] | None = None
+    values: Literal["count", "rate", "counter", "events"] | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     decimal: Literal[".", ","] | None = None
     timezone: str | None = None

@@ -19,7 +19,7 @@ def find_time_column(table: Table, name: str | None) -> Column:
     column = named_column(table, name, "--time-column") if name else _only_time_column(table)
     clocks = [other for other in table.names if _mostly(table, other, CLOCK)]
     dates = [
-        other for other in table.names if _is_dated(table, other) and not _has_clock(table, other)
+        other for other in table.names if is_dated(table, other) and not _has_clock(table, other)
     ]
     if len(clocks) == len(dates) == 1 and column.name in clocks + dates:
         cells = table.cells[dates[0]].str.cat(table.cells[clocks[0]], sep=" ")
@@ -31,8 +31,8 @@ def find_time_column(table: Table, name: str | None) -> Column:
 
 def find_figure_columns(table: Table, time_name: str) -> list[str]:
     """The columns that hold figures, or that should by their title."""
-    others = [name for name in table.names if name != time_name and not _is_dated(table, name)]
-    figures = [name for name in others if names_load(name) or _is_numeric(table, name)]
+    others = [name for name in table.names if name != time_name and not is_dated(table, name)]
+    figures = [name for name in others if names_load(name) or is_numeric(table, name)]
     return [name for name in figures if not _only_orders_rows(table, name)]
 
 
@@ -45,12 +45,12 @@ def named_column(table: Table, name: str, flag: str) -> Column:
 
 
 def spell_names(names: list[str]) -> str:
-    shown = ", ".join(repr(name[:60]) for name in names[:12])
+    shown = ", ".join(repr(name if len(name) <= 80 else f"{name[:77]}...") for name in names[:12])
     return shown if len(names) <= 12 else f"{shown} and {len(names) - 12} more"
 
 
 def _only_time_column(table: Table) -> Column:
-    dated = [name for name in table.names if _is_dated(table, name)]
+    dated = [name for name in table.names if is_dated(table, name)]
     titled = [name for name in table.names if names_time(name)]
     epochs = [name for name in table.names if _is_epoch(table, name) and not names_load(name)]
     found = (
@@ -84,7 +84,7 @@ def _is_most(holds: np.ndarray) -> bool:
     return bool(holds.any() and holds.mean() >= 0.5)
 
 
-def _is_dated(table: Table, name: str) -> bool:
+def is_dated(table: Table, name: str) -> bool:
     return _mostly(table, name, STAMP) or (is_compact(table.cells[name]) and not names_load(name))
 
 
@@ -92,7 +92,7 @@ def _has_clock(table: Table, name: str) -> bool:
     return _mostly(table, name, r".*\d:\d\d.*|\d{8}T?\d{4}.*")
 
 
-def _is_numeric(table: Table, name: str) -> bool:
+def is_numeric(table: Table, name: str) -> bool:
     return _is_most(is_number(_sample(table, name)))
 
 

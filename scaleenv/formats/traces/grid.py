@@ -25,6 +25,17 @@ def refuse_stray_time(times: Times) -> None:
         raise times.column.error(row, cause)
 
 
+def refuse_repeated_time(times: Times) -> None:
+    repeats = np.flatnonzero(np.diff(times.seconds) == 0)
+    if repeats.size:
+        clocks = "" if times.is_zoned else "pass --timezone if the clocks went back, "
+        raise times.column.error(
+            repeats[0] + 1,
+            f"repeats the time of {times.column.place(repeats[0])}; keep one row for each time, "
+            f"{clocks}or pass --values events if each row is one request",
+        )
+
+
 def bin_requests(times: Times) -> tuple[np.ndarray, float, float]:
     """Requests a second, the bins' width, and the first bin's start."""
     span = times.seconds[-1] - times.seconds[0]

@@ -1,5 +1,6 @@
-"""Whether rows are single requests, counts per interval or rates."""
+"""Whether rows are single requests, counts per interval, rates or a running total."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from scaleenv.errors import InputError
 from scaleenv.formats.tables import Column
 from scaleenv.formats.traces import vocabulary
+from scaleenv.formats.traces.series import Series
 from scaleenv.formats.traces.times import Times
 from scaleenv.formats.traces.trace import Values, spell_duration
 
@@ -21,6 +23,8 @@ class Meaning:
     notes: tuple[str, ...] = ()
 
     def spell(self) -> str:
+        if self.values == "counter":
+            return f"running total ({self.reason})"
         return f"{self.values} per {spell_duration(self.period)} ({self.reason})"
 
 
@@ -48,39 +52,83 @@ def rows_are_requests(times: Times, figure_columns: list[str]) -> bool:
 
 
 def find_meaning(
-    column: Column, figures: np.ndarray, unit: str, step: float, values: Values | None
+    series: Series,
+    column: Column,
+    figures: np.ndarray,
+    unit: str,
+    step: float,
+    values: Values | None,
 ) -> Meaning:
-    """Counts or rates: by the option, else the cells' unit, the title, or the figures."""
+    """By the option, else the cells' unit, the title, the file's source, or the figures."""
     is_load = vocabulary.unit_is_load(unit)
     unit_period = vocabulary.rate_period(unit) if is_load else None
-    period = unit_period or vocabulary.rate_period(column.name)
+    period = unit_period or vocabulary.rate_period(series.title)
     if values:
         ignored = () if is_load else (f"the unit {unit!r} in column {column.name!r} is ignored",)
         return Meaning(values, step if values == "count" else period or 1, "by --values", ignored)
     if not is_load:
         raise column.error(0, f"is in {unit!r}, not in requests; to use it anyway, {_ASK}")
+    if series.source and vocabulary.names_other_measure(_metric(series)):
+        raise _doubt(column)
     if period:
         return Meaning("rate", period, f"by the unit {unit!r}" if unit_period else "by its title")
-    return _unstated_counts(column, figures, unit, step)
+    if is_running_total(series, figures):
+        return Meaning("counter", 1, "by its title")
+    statistic = series.labels.get("statistic", "Sum")
+    if series.source == "cloudwatch" and statistic not in ("Sum", "SampleCount"):
+        raise InputError(
+            f"{column.path}: {column.name!r} is no total of requests; export the statistic Sum, "
+            f"or {_ASK}"
+        )
+    if vocabulary.names_request_detail(series.title) and statistic != "SampleCount":
+        raise _doubt(column)
+    if series.source == "prometheus":
+        return _unstated_query(column, figures)
+    return _unstated_counts(series.title, column, figures, unit, step)
 
 
-def _unstated_counts(column: Column, figures: np.ndarray, unit: str, step: float) -> Meaning:
+def is_running_total(series: Series, figures: np.ndarray) -> bool:
+    if series.source == "prometheus" and vocabulary.names_prometheus_counter(series.title):
+        changes = np.diff(figures)
+        return bool((changes < 0).sum() <= (changes > 0).sum() / 2)
+    is_named = vocabulary.names_counter(series.title) or series.title.endswith("_seconds_count")
+    return is_named and _keeps_rising(figures)
+
+
+def _metric(series: Series) -> str:
+    """A query's other words, such as those after `by`, say nothing of what it measures."""
+    return re.sub(r"\b(by|without) ?\([^)]*\)", "", series.title)
+
+
+def _doubt(column: Column) -> InputError:
+    return InputError(
+        f"{column.path}: column {column.name!r} may not hold requests; if it does, {_ASK}; "
+        "if each row is one request, pass --values events"
+    )
+
+
+def _unstated_query(column: Column, figures: np.ndarray) -> Meaning:
+    """Prometheus' reply does not repeat the query, and functions drop the metric's name."""
+    rises = np.diff(figures)
+    is_whole = (figures == np.round(figures)).all()
+    if is_whole and _keeps_rising(figures) and len(np.unique(rises[rises > 0])) > 2:
+        note = f"{column.name!r} keeps rising, so it is taken as a running total (see --values)"
+        return Meaning("counter", 1, "assumed", (note,))
+    note = (
+        f"{column.name!r} is taken as requests a second, as rate() gives them; pass "
+        "--values count for increase() over one step, or --values counter for a running total"
+    )
+    return Meaning("rate", 1, "assumed", (note,))
+
+
+def _unstated_counts(
+    title: str, column: Column, figures: np.ndarray, unit: str, step: float
+) -> Meaning:
     notes: tuple[str, ...] = ()
     if _keeps_rising(figures):
-        if vocabulary.names_counter(column.name):
-            raise InputError(
-                f"{column.path}: column {column.name!r} keeps rising like a running total; export "
-                "its rate or increase, or pass --values count if each row stands alone"
-            )
-        notes += (f"column {column.name!r} keeps rising, but is not read as a running total",)
-
+        notes += (f"column {column.name!r} keeps rising; pass --values counter if it is a total",)
     is_fractional = np.abs(figures - np.round(figures)) > 1e-6
-    is_stated = vocabulary.names_count(column.name) or vocabulary.names_count(unit)
-    if vocabulary.names_request_detail(column.name):
-        raise InputError(
-            f"{column.path}: column {column.name!r} may not hold requests; if it does, {_ASK}; "
-            "if each row is one request, pass --values events"
-        )
+    is_stated = vocabulary.names_count(title) or vocabulary.names_count(unit)
     if step != 1:  # at one row a second, counts are rates
         if not is_stated:
             column.refuse(is_fractional, f"may be a count or a rate; {_ASK}")

@@ -1,23 +1,24 @@
 """The steps from a file to a `Trace`."""
 
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 
 from scaleenv.errors import InputError
-from scaleenv.formats.tables import Column, Table, read_table
+from scaleenv.formats.tables import Table
 from scaleenv.formats.traces import columns, grid
+from scaleenv.formats.traces.choosing import choose
 from scaleenv.formats.traces.dates import DateOrder
+from scaleenv.formats.traces.files import Spelling, read_file
 from scaleenv.formats.traces.grid import Gaps
 from scaleenv.formats.traces.meaning import find_meaning, rows_are_requests
-from scaleenv.formats.traces.numbers import Decimal, is_missing, read_quantities
-from scaleenv.formats.traces.repeats import refuse_several_series
-from scaleenv.formats.traces.times import Times, read_times
+from scaleenv.formats.traces.numbers import Decimal, read_quantities
+from scaleenv.formats.traces.sampling import Samples, sample
+from scaleenv.formats.traces.series import Series, split_table
+from scaleenv.formats.traces.times import Times
 from scaleenv.formats.traces.trace import Trace, Values, spell_gaps
-
-MAX_FIGURE = 1e15
 
 
 def read_trace(
@@ -39,23 +40,31 @@ def read_trace(
     if column and values == "events":
         raise InputError(f"{path}: --values events counts rows, so it takes no --column")
 
-    table = _without_total(read_table(path))
-    if len(table.cells) < 2:
-        raise InputError(f"{path}: has only one row, and a trace needs at least two")
-    times = read_times(
-        columns.find_time_column(table, time_column),
-        date_order=date_order,
-        timezone=timezone,
-        decimal=decimal,
-        separator=table.separator,
+    path = Path(path)
+    found = read_file(path, Spelling(time_column, date_order, decimal, timezone))
+    if isinstance(found, tuple):
+        table, times = found
+        figures = columns.find_figure_columns(table, times.column.name)
+        if values == "events" or (not values and not column and rows_are_requests(times, figures)):
+            return _from_requests(times, ignored=[] if values else figures)
+        found = split_table(table, times, _load_columns(table, times, column, figures))
+    elif values == "events":
+        raise InputError(f"{path}: holds series of figures, so --values events does not apply")
+    chosen = choose(path, found, column, "--column")
+    return _from_samples(chosen, sample_load(chosen, values, decimal), gaps)
+
+
+def sample_load(chosen: list[Series], values: Values | None, decimal: Decimal | None) -> Samples:
+    """Requests a second, of one series or the sum of several."""
+    samples = sample(
+        chosen,
+        lambda cells, series: read_quantities(cells, decimal, series.separator),
+        partial(find_meaning, values=values),
     )
-    candidates = columns.find_figure_columns(table, times.column.name)
-    if values == "events" or (not values and not column and rows_are_requests(times, candidates)):
-        return _from_requests(times, ignored=[] if values else candidates)
-    load = _load_column(table, column, candidates)
-    if load.name == times.column.name:
-        raise InputError(f"{path}: --column {load.name!r} holds the times (see --time-column)")
-    return _from_series(table, times, load, values, decimal, gaps)
+    if not samples.amounts.any():
+        state = "never rises" if samples.meaning.values == "counter" else "is zero throughout"
+        raise InputError(f"{chosen[0].figures.path}: {_spell_choice(chosen)} {state}")
+    return samples
 
 
 def _check_choice(path: str | Path, flag: str, given: str | None, choices: object) -> None:
@@ -64,23 +73,21 @@ def _check_choice(path: str | Path, flag: str, given: str | None, choices: objec
         raise InputError(f"{path}: {flag} must be {allowed}, not {given!r}")
 
 
-def _without_total(table: Table) -> Table:
-    """Spreadsheets often end on a sum."""
-    has_total = str(table.cells.iloc[-1, 0]).lower().rstrip(":") in ("total", "grand total", "sum")
-    return replace(table, cells=table.cells.iloc[:-1]) if has_total else table
-
-
-def _load_column(table: Table, name: str | None, candidates: list[str]) -> Column:
-    if name:
-        return columns.named_column(table, name, "--column")
-    if len(candidates) == 1:
-        return table.column(candidates[0])
-    if candidates:
-        names = columns.spell_names(candidates)
-        problem = f"several columns hold figures; pass --column with one of {names}"
-    else:
-        problem = f"none of the columns {columns.spell_names(table.names)} holds counts or rates"
-    raise InputError(f"{table.path}: {problem}; if each row is one request, pass --values events")
+def _load_columns(table: Table, times: Times, wanted: str | None, figures: list[str]) -> list[str]:
+    """A column that is asked for by name is read, whatever it seems to hold."""
+    for name in table.names:
+        if wanted and name.casefold() == wanted.strip().casefold() and name not in figures:
+            if name == times.column.name:
+                raise InputError(
+                    f"{table.path}: --column {name!r} holds the times (see --time-column)"
+                )
+            return [*figures, name]
+    if not figures:
+        raise InputError(
+            f"{table.path}: none of the columns {columns.spell_names(table.names)} holds counts "
+            "or rates; if each row is one request, pass --values events"
+        )
+    return figures
 
 
 def _from_requests(times: Times, ignored: list[str]) -> Trace:
@@ -111,56 +118,27 @@ def _from_requests(times: Times, ignored: list[str]) -> Trace:
     )
 
 
-def _from_series(
-    table: Table,
-    times: Times,
-    load: Column,
-    values: Values | None,
-    decimal: Decimal | None,
-    gaps: Gaps,
-) -> Trace:
-    order = np.argsort(times.seconds, kind="stable")
-    times, load = times.take(order), load.take(order)
-    refuse_several_series(table, times, load.name)
-    grid.refuse_stray_time(times)
-    slots, step = grid.find_slots(times)
-
-    present = np.flatnonzero(~is_missing(load.cells))
-    load = load.take(present)
-    figures, unit = _read_load(load, decimal, table.separator)
-    meaning = find_meaning(load, figures, unit, step, values)
-    if meaning.values == "count":
-        grid.refuse_change_of_step(times, slots, step)
-    rps, gap_lengths = grid.fill_grid(slots[present], figures / meaning.period, gaps)
-
-    notes = times.notes + meaning.notes
+def _from_samples(chosen: list[Series], samples: Samples, gaps: Gaps) -> Trace:
+    rps, gap_lengths = grid.fill_grid(samples.slots, samples.amounts, gaps)
+    notes = samples.notes
     if gap_lengths:
         filling = "the previous value (--gaps zero if they were idle)" if gaps == "hold" else "zero"
-        notes += (f"gaps are filled with {filling}: {spell_gaps(gap_lengths, step)}",)
-    if at_ends := len(slots) - 1 - (present[-1] - present[0]):
-        notes += (f"{at_ends:,} row(s) with no value at the start or the end are left out",)
+        notes += (f"gaps are filled with {filling}: {spell_gaps(gap_lengths, samples.step)}",)
     return Trace(
-        path=table.path,
+        path=chosen[0].figures.path,
         rps=rps,
-        step=step,
-        start=float(times.seconds[present[0]] + times.start_offset),
-        rows=len(slots),
+        step=samples.step,
+        start=samples.start + samples.times.start_offset,
+        rows=samples.rows,
         gaps=gap_lengths,
-        values=meaning.values,
-        times_read_as=times.read_as,
-        values_read_as=f"column {load.name!r}: {meaning.spell()}",
+        values=samples.meaning.values,
+        times_read_as=samples.times.read_as,
+        values_read_as=f"{_spell_choice(chosen)}: {samples.meaning.spell()}",
         notes=notes,
     )
 
 
-def _read_load(
-    load: Column, decimal: Decimal | None, separator: str | None
-) -> tuple[np.ndarray, str]:
-    if len(load.cells) < 2:
-        raise InputError(f"{load.path}: column {load.name!r} has fewer than two values")
-    figures, unit = read_quantities(load, decimal, separator)
-    load.refuse(figures < 0, "is negative")
-    load.refuse(figures > MAX_FIGURE, f"is over the limit of {MAX_FIGURE:g}")
-    if not figures.any():
-        raise InputError(f"{load.path}: column {load.name!r} is zero throughout")
-    return figures, unit
+def _spell_choice(chosen: list[Series]) -> str:
+    if len(chosen) > 1:
+        return f"the sum of {len(chosen):,} series"
+    return f"{'column' if chosen[0].rows is None else 'series'} {chosen[0].name!r}"

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-Values = Literal["count", "rate", "events"]
+Values = Literal["count", "rate", "counter", "events"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ _SECONDS_IN = {
 }
 _RATE_PERIODS = {
     **dict.fromkeys(["rps", "qps", "tps", "reqps", "ops"], 1.0),
-    **dict.fromkeys(["rpm", "qpm", "tpm", "opm"], 60.0),
+    **dict.fromkeys(["rpm", "qpm", "tpm", "opm", "reqpm"], 60.0),
 }
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6, "Bil": 1e9}
 
@@ -25,6 +25,16 @@ _DETAIL = {"id", "status", "code", "token", "tokens", "bytes", "size", "length",
 _DETAIL |= {"latency", "duration", "response"}
 
 _SERIES = {"series", "metric", "label", "name", "service", "app", "job", "pod", "instance", "host"}
+_SERIES |= {"deployment", "workload", "container", "namespace", "field", "legend"}
+_NUMBERED_LABELS = (
+    ["code"],
+    ["status"],
+    ["status", "code"],
+    ["response", "code"],
+    ["le"],
+    ["port"],
+)
+_OTHER_MEASURES = {"cpu", "memory", "mem", "utilization"}
 
 
 class Unit(NamedTuple):
@@ -58,12 +68,27 @@ def names_series(title: str) -> bool:
     return bool(_SERIES.intersection(words(title)))
 
 
+def names_label(title: str) -> bool:
+    """Whether a column tells series apart, even if it holds numbers."""
+    said = words(title)
+    return said in _NUMBERED_LABELS or (len(said) == 1 and said[0] in _SERIES and title.isalpha())
+
+
+def names_other_measure(title: str) -> bool:
+    return bool(_OTHER_MEASURES.intersection(words(title)))
+
+
 def names_count(title: str) -> bool:
     return bool(_COUNT.intersection(words(title))) and not _TIME.intersection(words(title))
 
 
 def names_counter(title: str) -> bool:
     return bool({"total", "cumulative", "counter"}.intersection(words(title)))
+
+
+def names_prometheus_counter(title: str) -> bool:
+    """By its naming rules. A colon marks a recording rule, which may be anything."""
+    return ":" not in title and bool(re.search(r"_(total|count)\b", title))
 
 
 def names_load(title: str) -> bool:
@@ -78,13 +103,15 @@ def rate_period(title: str) -> float | None:
     per_unit = re.findall(r"\bper (?:([1-9]\d{0,5}) )?(\w+)", " ".join(said))
     # PromQL's increase(x[5m]) counts over its own window, whatever the rows' step.
     window = re.findall(r"\bincrease\(.{0,500}\[([1-9]\d{0,5})([smhd])\]", title)
+    window += re.findall(r":increase([1-9]\d{0,5})([smhd])\b", title)  # a recording rule
     for length, unit in window + per_unit:
         if unit in _SECONDS_IN:
             return int(length or 1) * _SECONDS_IN[unit]
     for word in said:
         if word in _RATE_PERIODS:
             return _RATE_PERIODS[word]
-    return 1.0 if {"rate", "irate", "throughput"}.intersection(said) else None
+    is_rate = {"rate", "irate", "throughput"}.intersection(said) or said == ["tp"]
+    return 1.0 if is_rate else None
 
 
 def parse_unit(text: str) -> Unit:

@@ -53,7 +53,9 @@ def _is_second_pass(wall: np.ndarray) -> np.ndarray:
     steps = np.diff(wall, prepend=wall[0])
     # Logs are a little out of order all the time; the clock change is the largest step back.
     if steps.min() < -60:
-        return np.arange(len(wall)) >= steps.argmin()
+        # In long form, each series in turn goes through the hour twice.
+        turns = np.cumsum(steps < 0.9 * steps.min())
+        return turns % 2 == 1 if turns[-1] % 2 else np.arange(len(wall)) >= steps.argmin()
     # Hourly rows, or rows sorted by their text, show each time twice running.
     is_paired = len(wall) == 2 * len(np.unique(wall))
     return pd.Series(wall).duplicated().to_numpy() & is_paired
