@@ -55,6 +55,15 @@ def parse_reply(reply: Any) -> list[Series]:
         raise ValueError("this is not the reply to a Prometheus query") from None
 
 
+def as_reply(found: list[Series]) -> dict[str, Any]:
+    """What a range query for all of these at once would be answered with."""
+    result = [
+        {"metric": s.labels, "values": list(zip(s.times.tolist(), map(str, s.values), strict=True))}
+        for s in found
+    ]
+    return {"status": "success", "data": {"resultType": "matrix", "result": result}}
+
+
 def _series(entry: dict[str, Any]) -> Series:
     labels = {str(label): str(value) for label, value in (entry.get("metric") or {}).items()}
     if "values" not in entry and "value" not in entry and {"histogram", "histograms"} & set(entry):
