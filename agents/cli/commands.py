@@ -11,7 +11,8 @@ from typer import Argument, Context, Option, Typer
 from scaleenv import Scenario, list_scenarios, load_scenario
 
 from ..terminal import print_table, say
-from . import options
+from . import data, options
+from .calibrate import calibrate
 
 app = Typer(
     help="Train policies that run a Kubernetes-style cluster, and compare them with its rules.",
@@ -40,7 +41,7 @@ def list_everything() -> None:
 @app.command()
 def inspect(
     context: Context,
-    file: Annotated[Path, Argument(help="A CSV, TSV or Parquet file, gzipped or not.")],
+    file: Annotated[Path, Argument(help="A CSV, TSV, Parquet or JSON file, gzipped or not.")],
     column: options.Column = None,
     time_column: options.TimeColumn = None,
     values: options.Values = None,
@@ -159,6 +160,10 @@ def demo(
         agents = {agent: agent for agent in _default_agents(world)} | {"ppo": str(run)}
         publish(compare(world, agents, episodes, 0, for_report=True), name, run / "test")
     _point_to_tensorboard(out)
+
+
+app.command()(calibrate)
+app.add_typer(data.app, name="data")
 
 
 def _default_agents(scenario: Scenario) -> tuple[str, ...]:

@@ -47,9 +47,11 @@ Objective = Annotated[
 AllowCode = Annotated[
     bool, Option("--allow-code", help="Let run folders import the modules that they name.")
 ]
-Column = Annotated[str | None, _reading("The column that holds the load.")]
+Column = Annotated[str | None, _reading("The column or series that holds the load, or `sum`.")]
 TimeColumn = Annotated[str | None, _reading("The column that holds the times.")]
-Values = Annotated[Literal["count", "rate", "events"] | None, _reading("What a row means.")]
+Values = Annotated[
+    Literal["count", "rate", "counter", "events"] | None, _reading("What a row means.")
+]
 DateOrder = Annotated[Literal["day-first", "month-first"] | None, _reading("As in 01/02/2024.")]
 Decimal = Annotated[Literal[".", ","] | None, _reading("The decimal mark.")]
 Timezone = Annotated[str | None, _reading("A zone such as Europe/Berlin.")]
@@ -105,7 +107,7 @@ def assign_series(
     assigned: dict[int, dict[str, str]] = {}
     for text in given:
         name, equals, source = text.partition("=")
-        if not equals or _is_file(_file_and_column(text)["trace"]):
+        if not equals or is_file(file_and_column(text)["trace"]):
             name, source = (likely or names)[0], text
             if len(likely) > 1:
                 raise InputError(
@@ -118,20 +120,20 @@ def assign_series(
             raise InputError(f"{flag} {text}: expected {_SERIES}")
         if names.index(name) in assigned:
             raise InputError(f"{flag}: two are given for one service, {name!r}")
-        assigned[names.index(name)] = _file_and_column(source)
+        assigned[names.index(name)] = file_and_column(source)
     return assigned
 
 
-def _file_and_column(source: str) -> dict[str, str]:
+def file_and_column(source: str) -> dict[str, str]:
     """Both may hold colons, so the file is the longest beginning that names one."""
     file = source
-    while not _is_file(file) and ":" in file:
+    while not is_file(file) and ":" in file:
         file = file.rpartition(":")[0]
     column = source[len(file) + 1 :]
-    if not _is_file(file):
+    if not is_file(file):
         return {"trace": source}
     return {"trace": file, "column": column} if column else {"trace": file}
 
 
-def _is_file(name: str) -> bool:
+def is_file(name: str) -> bool:
     return os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113 (these never raise)

@@ -64,6 +64,23 @@ def read_quantities(
     return numbers, usual
 
 
+def read_in_units(
+    column: Column,
+    decimal: Decimal | None,
+    separator: str | None,
+    sizes: dict[str, float],
+    unstated: float,
+) -> tuple[np.ndarray, bool]:
+    """For cells such as `950 ms` and `1.2 s`. Also says whether any cell has a unit."""
+    column.refuse(~is_number(column.cells), "is not a number")
+    parts = extract(column.cells, _NUMBER_AND_UNIT)
+    codes, units = pd.factorize(parts["unit"])
+    factors = np.array([sizes.get(unit, np.nan) if unit else unstated for unit in units])[codes]
+    column.refuse(np.isnan(factors), f"has none of the units {', '.join(sizes)}")
+    numbers = read_numbers(replace(column, cells=parts["number"]), decimal, separator)
+    return numbers * factors, any(units)
+
+
 def _decimal_mark(column: Column) -> Decimal:
     with_point = matches(column.cells, _spelling("."))
     with_comma = matches(column.cells, _spelling(","))

@@ -1,0 +1,1 @@
+"""Fitting a service's model to its measurements. docs/calibration.md has the method."""
