@@ -1,5 +1,8 @@
+import shlex
+
 import pytest
 
+from scaleenv_agents.cli import main
 from scaleenv_agents.evaluation import tuning
 
 
@@ -20,3 +23,18 @@ def tiny_config(tmp_path_factory):
         "hyperparameters: {n_steps: 64, batch_size: 128}\n"
     )
     return path
+
+
+@pytest.fixture
+def scaleenv(capsys, tmp_path, monkeypatch):
+    """Runs a command line in an empty folder. Returns its output and its messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, status=0):
+        with pytest.raises(SystemExit) as ending:
+            main(shlex.split(line))
+        printed = capsys.readouterr()
+        assert ending.value.code == status, printed.err
+        return printed
+
+    return call

@@ -1,26 +1,10 @@
 import re
-import shlex
 
 import pandas as pd
 import pytest
 
 from scaleenv import list_scenarios
-from scaleenv_agents.cli import commands, main
-
-
-@pytest.fixture
-def scaleenv(capsys, tmp_path, monkeypatch):
-    """Runs a command line in an empty folder. Returns its output and its messages."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0):
-        with pytest.raises(SystemExit) as ending:
-            main(shlex.split(line))
-        printed = capsys.readouterr()
-        assert ending.value.code == status, printed.err
-        return printed
-
-    return call
+from scaleenv_agents.cli import commands
 
 
 @pytest.fixture
