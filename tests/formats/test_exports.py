@@ -83,6 +83,7 @@ ONE_SERIES = {
     "graphite": [{"target": "web.rps", "datapoints": [[v, t] for t, v in RATES]}],
     "records": [{"time": iso(t), "rps": v} for t, v in RATES],
     "grafana's labels": table('"Time","{path=""/m""}"', lambda t, v: f"{t}000,{v}"),
+    "grafana's lack of labels": table('"Time","{}"', lambda t, v: f"{t}000,{v}"),
     "grafana's counter": table(f'"Time","{COUNTER}"', lambda t, v: f"{t}000,{v}", TOTALS),
     "grafana's rows": table("sep=;\nSeries;Time;Value", lambda t, v: f"rate(x);{iso(t)};{v}"),
     "running total": table("time,cumulative hits", lambda t, v: f"{t},{v}", TOTALS),
@@ -186,6 +187,13 @@ def test_series_in_turn_through_a_clock_change(read):
 def test_a_counter_that_falls_or_pauses_makes_no_burst(read, totals, rps):
     trace = read(matrix(({"__name__": "hits_total"}, zip(TIMES, totals, strict=False))))
     assert (trace.values, trace.rps.tolist()) == ("counter", rps)
+
+
+def test_a_short_table_of_a_counter_that_restarts(read):
+    samples = zip(TIMES, [600, 720, 840, 60, 180, 300], strict=False)
+    trace = read(table("time,http_requests_total", "{},{}".format, samples))
+    assert trace.rps.tolist() == [2, 2, 1, 2, 2]
+    assert "restart" in trace.notes[0]
 
 
 def test_what_is_not_finite_is_a_gap(read):

@@ -32,7 +32,8 @@ def refuse_repeated_time(times: Times) -> None:
         raise times.column.error(
             repeats[0] + 1,
             f"repeats the time of {times.column.place(repeats[0])}; keep one row for each time, "
-            f"{clocks}or pass --values events if each row is one request",
+            f"add a column that names each series, {clocks}"
+            "or pass --values events if each row is one request",
         )
 
 

@@ -88,11 +88,12 @@ def find_meaning(
 
 
 def is_running_total(series: Series, figures: np.ndarray) -> bool:
+    """The surer its name, the more restarts it may have."""
     if series.source == "prometheus" and vocabulary.names_prometheus_counter(series.title):
-        changes = np.diff(figures)
-        return bool((changes < 0).sum() <= (changes > 0).sum() / 2)
-    is_named = vocabulary.names_counter(series.title) or series.title.endswith("_seconds_count")
-    return is_named and _keeps_rising(figures)
+        return _keeps_rising(figures, least_rises=0, rises_per_fall=2)
+    if series.title.endswith(("_total", "_seconds_count")):
+        return _keeps_rising(figures, least_rises=3, rises_per_fall=4)
+    return vocabulary.names_counter(series.title) and _keeps_rising(figures)
 
 
 def _metric(series: Series) -> str:
@@ -140,7 +141,7 @@ def _unstated_counts(
     return Meaning("count", step, "by its title" if is_stated else "assumed", notes)
 
 
-def _keeps_rising(figures: np.ndarray) -> bool:
+def _keeps_rising(figures: np.ndarray, least_rises: int = 5, rises_per_fall: int = 15) -> bool:
     changes = np.diff(figures)
-    rises, falls = (changes > 0).sum(), (changes < 0).sum()
-    return bool(rises >= 5 and falls <= rises / 50)  # a counter falls when its process restarts
+    rises, falls = (changes > 0).sum(), (changes < 0).sum()  # a counter falls at each restart
+    return bool(rises >= least_rises and falls * rises_per_fall <= rises)

@@ -58,10 +58,8 @@ def sample(chosen: list[Series], read: ReadFigures, explain: Explain) -> Samples
         grid.refuse_change_of_step(longest.times, slots, step)
 
     notes = longest.times.notes + lead.series.notes + meaning.notes
-    if meaning.values == "counter" and (
-        falls := sum((np.diff(p.figures) < 0).sum() for p in parts)
-    ):
-        notes += (f"the running total falls {falls:,} time(s), which is taken as a restart",)
+    if meaning.values == "counter":
+        notes += _notes_on_counters(parts)
     if len(parts) > 1 or meaning.values == "counter":
         start, slots, amounts = _added_up(parts, longest, step, meaning)
     else:
@@ -109,6 +107,16 @@ def _refuse_unlike(parts: list[_Part], lead: _Part) -> None:
                 f"{part.cells.path}: {part.series.name!r} and {lead.series.name!r} differ in "
                 "their units, so they cannot be added; narrow the choice, as in sum(web*)"
             )
+
+
+def _notes_on_counters(parts: list[_Part]) -> tuple[str, ...]:
+    falls = sum((np.diff(part.figures) < 0).sum() for part in parts)
+    lone = sum(len(part.figures) == 1 for part in parts)
+    notes = {
+        f"the running total falls {falls:,} time(s), which is taken as a restart": falls,
+        f"{lone:,} series with a single sample give no rate, and are left out": lone,
+    }
+    return tuple(note for note, count in notes.items() if count)
 
 
 def _added_up(

@@ -102,6 +102,6 @@ def _series(
     labels = own_labels | {key: value for key, value in others.items() if value}
     if is_long and others:
         name = join_name(title if own_labels else named, labels)
-    is_prometheus = bool(own_labels) or holder == "__name__"
+    is_prometheus = bool(own_labels) or named == "{}" or holder == "__name__"
     source: Literal["prometheus"] | None = "prometheus" if is_prometheus else None
     return Series(name, title, row_labels | labels, times, figures, separator, rows, source=source)
