@@ -95,6 +95,8 @@ def fit_service(
     for name, errors in (("CPU", cpu_errors), ("latency", latency)):
         if errors and errors.fitted > _POOR:
             notes.append(f"{name} is off by {errors.fitted:.0%}, so trust simulated {name} little")
+    if latency and latency.fitted > 1.5 * latency.constant:
+        notes.append("a constant predicts latency better; check the CPU limit (--cpu-limit)")
     record = Calibration(
         held_out=len(held_out.rps) * rows.step,
         cpu_error=round(cpu_errors.fitted, 3),

@@ -1,0 +1,185 @@
+"""`scaleenv calibrate` finds the parameters of services whose parameters are known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from formats.loopback import matrix
+from model import simulation
+from model.worlds import service, world
+
+from scaleenv import load_scenario
+
+START = 1_710_460_800
+TRUTH = {"cpu_per_request": 0.02, "idle_cpu": "100m", "workers": 3, "slo": "1s"}
+TITLES = ["time", "rps", "cpu", "replicas", "p95"]
+
+
+def simulated(*services, noise=0.05, seed=0, steps=1440):
+    """The simulator's own readings of each service, with replicas that wander about the load."""
+    batch = world(*services, interval="1m", episode="1d", metrics={"noise": noise}, seed=seed)
+    rng, rows = np.random.default_rng(seed), []
+    for step in range(steps):
+        if step % 6 == 0:
+            busy = rng.uniform(0.3, 0.75)
+            rates = batch.readings[0]["sample"]["rps"]
+            wanted = [
+                r / s.replica_rps / busy
+                for r, s in zip(rates, batch.scenario.services, strict=True)
+            ]
+        batch.step(np.ceil([wanted]).astype(int))
+        for one, reading in zip(services, batch.readings[0], strict=True):
+            sample = reading["sample"]
+            figures = sample["rps"], sample["cpu"], reading["replicas"], sample["p95"]
+            rows.append([one["name"], START + 60 * step, *figures])
+    return pd.DataFrame(rows, columns=["service", *TITLES])
+
+
+def wavy(**keys):
+    load = {"pattern": "diurnal", "mean_rps": 200, "noise": 0.03}
+    return service(load=load, **TRUTH | keys)
+
+
+@pytest.fixture(scope="module")
+def measured():
+    return simulated(wavy(balancer="shared"))[TITLES]
+
+
+@pytest.fixture
+def calibrated(scaleenv, tmp_path):
+    def run(table, flags=""):
+        table.to_csv(tmp_path / "m.csv", index=False)
+        scaleenv(f"calibrate m.csv --out s.yaml {flags}")
+        return load_scenario(tmp_path / "s.yaml").services
+
+    return run
+
+
+def assert_is_true(fitted, workers=3, balancer="shared", workers_off_by=0):
+    assert fitted.cpu_per_request == pytest.approx(0.02, rel=0.05)
+    assert fitted.idle_cpu == pytest.approx(100, abs=25)
+    assert fitted.workers == pytest.approx(workers, abs=workers_off_by)
+    assert fitted.balancer == balancer
+
+
+@pytest.mark.property
+@pytest.mark.parametrize("balancer", ["shared", "per-replica"])
+@pytest.mark.parametrize("workers", [1, 3, 8])
+def test_it_recovers_the_simulators_parameters(calibrated, balancer, workers):
+    (fitted,) = calibrated(simulated(wavy(balancer=balancer, workers=workers), seed=workers))
+    # Where waits make most of the latency, a small error in capacity passes for a worker.
+    assert_is_true(fitted, workers, balancer, workers_off_by=int(balancer == "per-replica"))
+    assert fitted.calibration.held_out == pytest.approx(0.3 * 86400, abs=60)
+    assert 0.03 < fitted.calibration.cpu_error < 0.09  # the noise of 5%, in CPU and in load
+
+
+@pytest.mark.parametrize("balancer", ["shared", "per-replica"])
+def test_it_recovers_them_from_single_requests(calibrated, balancer):
+    rng, rows = np.random.default_rng(0), []
+    for minute in range(60):
+        replicas = 3 + minute // 4 % 3
+        times = simulation.arrivals(rng, [45 * replicas * rng.uniform(0.2, 0.8)], 60)
+        work = rng.exponential(0.02, len(times))
+        taken = work * 2 / 0.9  # two workers share what idling leaves of a core
+        waited = simulation.balanced_waits(rng, times, taken, replicas, balancer, workers=2)
+        cpu, latency = 0.1 * replicas + work.sum() / 60, np.mean(waited + taken)
+        rows.append([START + 60 * minute, len(times), cpu, replicas, 1000 * latency])
+    table = pd.DataFrame(rows, columns=["time", "requests", "cpu", "pods", "mean_latency_ms"])
+    (fitted,) = calibrated(table)
+    assert_is_true(fitted, 2, balancer)
+    assert fitted.calibration.latency_error < 0.1
+
+
+def test_the_held_out_part_is_judged_and_not_fitted(calibrated, measured, tmp_path):
+    (usual,) = calibrated(measured)
+    (tmp_path / "s.yaml").unlink()
+    changed = measured.copy()
+    changed.loc[1008:, ["cpu", "p95"]] *= 2
+    (fitted,) = calibrated(changed)
+    assert (fitted.cpu_per_request, fitted.service_time) == (
+        usual.cpu_per_request,
+        usual.service_time,
+    )
+    assert fitted.calibration.cpu_error == pytest.approx(0.5, abs=0.03)
+    assert fitted.calibration.latency_error == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_rollout_bends_the_fit_little(calibrated, measured):
+    disturbed = measured.copy()
+    disturbed.loc[40:100, ["cpu", "p95"]] *= 1.5
+    assert_is_true(*calibrated(disturbed))
+
+
+def test_a_callees_time_is_not_the_callers(calibrated, tmp_path):
+    pair = wavy(balancer="shared", calls={"db": 1}), wavy(name="db", workers=8) | {"load": None}
+    (tmp_path / "s.yaml").write_text(
+        "task: autoscale\nservices: [{name: web, slo: 1s, calls: {db: 1}}, {name: db}, {name: log}]"
+    )
+    web, db, log = calibrated(simulated(*pair))
+    assert_is_true(web)
+    assert_is_true(db, workers=8)
+    assert log.calibration is None
+
+
+def test_cpu_of_one_replica_is_noticed(scaleenv, calibrated, measured, tmp_path):
+    each = measured.assign(cpu=measured["cpu"] / measured["replicas"])
+    assert_is_true(*calibrated(each, "--cpu-per-replica"))
+    assert "try --cpu-per-replica" in "".join(scaleenv("calibrate m.csv"))
+
+
+def test_series_from_several_exports(scaleenv, measured, tmp_path):
+    """Counters by pod at 15 s, CloudWatch's latency, and Grafana's text with changing units."""
+    quarters = measured.loc[measured.index.repeat(4)]
+    times = START - 60 + 15 * np.arange(len(quarters) + 1)
+    for file, metric, column in (
+        ("load", "hits_total", "rps"),
+        ("cpu", "cpu_seconds_total", "cpu"),
+    ):
+        totals = np.concatenate([[0], np.cumsum(15 * quarters[column] / 2)])
+        samples = list(zip(times.tolist(), totals, strict=True))
+        pods = [({"__name__": metric, "pod": pod}, samples) for pod in "ab"]
+        (tmp_path / f"{file}.json").write_text(json.dumps(matrix(*pods)))
+    texts = [f"{1000 * s:.0f} ms" if s < 0.08 else f"{s:.3f} s" for s in measured["p95"]]
+    table = pd.DataFrame({"Time": 1000 * measured["time"], "A": measured["replicas"], "B": texts})
+    table.to_csv(tmp_path / "grafana.csv", index=False)
+    files = "--load load.json:sum --cpu cpu.json:sum"
+    scaleenv(f"calibrate grafana.csv --replicas A --latency B {files} --out new/s.yaml")
+    (fitted,) = load_scenario(tmp_path / "new/s.yaml").services
+    assert_is_true(fitted)
+    assert (fitted.load.trace, fitted.load.column) == (str(tmp_path / "load.json"), "sum")
+
+
+def test_without_latency_the_queue_stays(calibrated, measured, tmp_path):
+    (tmp_path / "s.yaml").write_text("task: autoscale\nservices: [{name: web, workers: 4}]")
+    (fitted,) = calibrated(measured.drop(columns="p95"))
+    assert_is_true(fitted, workers=4)
+    assert fitted.calibration.latency_error is None
+
+
+@pytest.mark.parametrize(
+    ("change", "flags", "cause"),
+    [
+        (lambda m: m.head(20), "", "together at 20 time(s)"),
+        (lambda m: m.drop(columns="replicas"), "", "pass --replicas with one of 'rps'"),
+        (lambda m: m.assign(cpu=0.3 * m["replicas"]), "", "does not rise with its load"),
+        (lambda m: m.assign(cpu=1000 * m["cpu"]), "", "millicores"),
+        (lambda m: m.assign(cpu=m["cpu"].astype(str) + "%"), "", "line 2: "),
+        (lambda m: m.assign(p95=1000 * m["p95"]), "", "--latency-unit"),
+        (lambda m: m, "--cpu-limit 250m", "above its limit of 250m"),
+        (lambda m: m, "--statistic max", "expected mean"),
+        (lambda m: m, "--slo 10ms", "cannot be met"),
+    ],
+)
+def test_what_cannot_be_fitted_writes_nothing(scaleenv, measured, tmp_path, change, flags, cause):
+    change(measured).to_csv(tmp_path / "m.csv", index=False)
+    assert cause in scaleenv(f"calibrate m.csv --out s.yaml {flags}", status=2).err
+    assert [path.name for path in tmp_path.iterdir()] == ["m.csv"]
+
+
+def test_real_services_cpu_beats_a_constant(scaleenv, data):
+    printed = scaleenv(f"calibrate {data('measured/daytrader.csv')} --cpu-per-replica").out
+    (line,) = [
+        line.replace("%", "").split() for line in printed.splitlines() if "CPU error" in line
+    ]
+    assert float(line[2]) < float(line[-1]) / 2

@@ -1,0 +1,31 @@
+"""Range queries against a real Prometheus."""
+
+import numpy as np
+import pytest
+
+from scaleenv.formats import prometheus as client
+from scaleenv.formats.traces import read_trace
+from scaleenv_agents.cli import main
+
+START, STEP, POINTS = 1_704_067_200, 15, 25_000
+
+
+def test_a_range_too_long_for_one_query_comes_back_whole(prometheus, tmp_path, monkeypatch):
+    times = START + STEP * np.arange(POINTS)
+    counts = np.random.default_rng(0).integers(1, 1000, POINTS)
+    samples = list(zip(times.tolist(), counts.cumsum().tolist(), strict=True))
+    prometheus.write(("paged_requests_total", {"app": "web"}, samples))
+
+    out = tmp_path / "load.json"
+    span = f"--start {START} --end {times[-1]} --step {STEP}s".split()
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["data", "query", prometheus.url, "paged_requests_total", *span, "--out", str(out)])
+    trace = read_trace(out)
+    assert (trace.start, trace.step, trace.gaps) == (START, STEP, ())
+    assert np.array_equal(trace.rps, counts[1:] / STEP)
+
+    monkeypatch.setattr(client, "PAGE_POINTS", POINTS)
+    with pytest.raises(client.PrometheusError, match="exceeded maximum resolution"):
+        client.Prometheus(prometheus.url).query_range(
+            "paged_requests_total", START, times[-1], STEP
+        )
