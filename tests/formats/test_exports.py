@@ -60,6 +60,8 @@ ONE_SERIES = {
     "reply": matrix(({}, RATES)),
     "reply's data": matrix(({"job": "ops"}, RATES))["data"],
     "reply's result": matrix(({"code": "200"}, RATES))["data"]["result"],
+    "reply's values": matrix(({}, RATES))["data"]["result"][0]["values"],
+    "rate a minute": table("Time,sum(rate(x[5m])) * 60", lambda t, v: f"{t},{60 * v}"),
     "overlapping pages": in_a_row(matrix(({}, RATES[:5])), matrix(({}, RATES[4:]))),
     "list of pages": [matrix(({}, RATES[:5])), matrix(({}, RATES[5:]))],
     "saved query": {"query": "increase(x[1m])"} | matrix(({}, zip(TIMES, COUNTS, strict=True))),

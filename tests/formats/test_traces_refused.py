@@ -42,6 +42,7 @@ CASES = {
     "binary": (bytes(range(256)), "is not CSV"),
     "other json": ('{"status": "success"}', "JSON, but no series"),
     "cut json": ('{"data":\n{"result": [', "line 2: not valid JSON"),
+    "json after text": ('HTTP/1.1 200 OK\n\n{"data": 1}', "line 1: not valid JSON"),
     "deep json": ("[" * 100_000, "nested too deep"),
     "failed query": ('{"status": "error", "error": "bad step"}', "error: bad step"),
     "no match": ('{"data": {"resultType": "matrix", "result": []}}', "holds no samples"),

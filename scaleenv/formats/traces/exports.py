@@ -74,11 +74,17 @@ def _walk(node: Any, query: str) -> Iterator[Export]:
     if isinstance(node, list):
         if node and isinstance(node[0], dict) and {"Timestamp", "Unit"} <= node[0].keys():
             yield from _cloudwatch_statistics({"Datapoints": node})
+        elif node and all(_is_sample(item) for item in node):  # one series' `values`
+            yield from _prometheus({"result": [{"values": node}]}, query)
         else:
             for item in node:
                 yield from _walk(item, query)
     elif isinstance(node, dict):
         yield from _in_object(node, query)
+
+
+def _is_sample(item: Any) -> bool:
+    return isinstance(item, list) and list(map(type, item)) in ([int, str], [float, str])
 
 
 def _in_object(node: dict[str, Any], query: str) -> Iterator[Export]:

@@ -21,6 +21,7 @@ from scaleenv.formats.traces.series import MAX_SERIES, Series, split_table
 from scaleenv.formats.traces.times import Times, read_times
 
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
+_JSON_AFTER_TEXT = re.compile(r'^\{\s*"\w+" ?:', re.MULTILINE)  # parsing will name the line
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ def read_series(path: Path, spelling: Spelling) -> list[Series]:
 
 def read_file(path: Path, spelling: Spelling) -> tuple[Table, Times] | list[Series]:
     data = tables.read_bytes(path)
-    if _JSON.match(tables.decode(data[:4096])):
+    opening = tables.decode(data[:4096])
+    if _JSON.match(opening) or _JSON_AFTER_TEXT.search(opening):
         documents = parse_json(path, tables.decode(data))
         if exports := find_exports(path, documents):
             return _exported_series(path, exports, spelling)

@@ -110,6 +110,10 @@ def rate_period(title: str) -> float | None:
     for word in said:
         if word in _RATE_PERIODS:
             return _RATE_PERIODS[word]
+    if scaled := re.search(
+        r"rate\(.*\) ?\* ?(60|3600)\s*$|^\s*(60|3600) ?\*.*rate\(", title[:2000]
+    ):
+        return float(scaled[1] or scaled[2])
     is_rate = {"rate", "irate", "throughput"}.intersection(said) or said == ["tp"]
     return 1.0 if is_rate else None
 
