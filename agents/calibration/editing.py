@@ -1,11 +1,15 @@
 """Setting keys in YAML text, and leaving every other character as it is."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
+
+# `scaleenv import` marks its guesses so, and the mark would be false beside a fitted value.
+_ASSUMED = re.compile(r"\A  # assumed(?=[\r\n]|\Z)")
 
 
 @dataclass
@@ -39,7 +43,8 @@ def set_keys(text: str, place: Sequence[str | int], keys: Mapping[str, Any], as_
         else:
             start = old.event.start_mark.index
             space = " " if start == old.end else ""  # after a key with no value
-            text = text[:start] + space + spell(_without_none(value)) + text[old.end :]
+            rest = _ASSUMED.sub("", text[old.end :], count=1)
+            text = text[:start] + space + spell(_without_none(value)) + rest
     return text
 
 

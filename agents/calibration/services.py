@@ -10,6 +10,7 @@ from scaleenv.errors import suggest
 from scaleenv.formats.traces.series import Series
 from scaleenv.formats.traces.trace import Values
 from scaleenv.scenario.autoscale import AutoscaleScenario, Replicas, Service
+from scaleenv.scenario.load import PatternLoad
 from scaleenv.scenario.units import format_millis
 
 from .cpu import seems_mistaken
@@ -94,6 +95,8 @@ def _calibrate(
 
     if scenario:
         before, in_callees, keys = _known_service(scenario, name, given)
+        if isinstance(before.load, PatternLoad):
+            notes.append(f"its load is still a pattern; give the real one as --trace {name}=FILE")
     else:
         (before, keys), in_callees = _new_service(name, rows, given), 0.0
         if not given.cpu_limit:

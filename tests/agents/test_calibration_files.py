@@ -63,6 +63,15 @@ def test_any_way_of_writing_a_service(path, services):
     assert path.read_text().startswith("task: autoscale  # mine\n")
 
 
+def test_a_fitted_value_loses_the_mark_of_a_guess(path):
+    text = (
+        "task: autoscale\nservices:\n- name: web\n  workers: 2  # assumed\n  slo: 1s  # assumed\n"
+    )
+    path.write_text(text)
+    update(path, {"web": {"workers": 3}})
+    assert path.read_text() == text.replace("2  # assumed", "3")
+
+
 def test_json_stays_json(tmp_path):
     path = tmp_path / "shop.json"
     path.write_text(json.dumps({"task": "autoscale", "services": [{"name": "web"}]}, indent=2))
