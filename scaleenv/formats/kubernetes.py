@@ -1,37 +1,31 @@
 """Kubernetes' Node and Pod objects, as `kubectl get -o json` or `-o yaml` lists them."""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..scenario.base import Section
 from ..scenario.constraints import NODE_NAME
-from ..scenario.documents import Document, read_bytes, read_document
 from ..scenario.nodes import MAX_NODES, NodeGroup
 from ..scenario.place import MAX_POD_CLASSES
 from ..scenario.pods import ASSUMED_CPU, ASSUMED_MEMORY, PodClass
 from ..scenario.units import format_millis, parse_millis, parse_whole
 from ..scenario.validation import validate
+from .manifests import Manifest, Object, read_manifests
 from .pod_lists import PodList
 
-Model = TypeVar("Model", bound=Section)
-Object = Mapping[str, Any]
-
-MAX_JSON_BYTES = 256 * 2**20  # kubectl writes some 15 KiB for a pod
 _GPU, _GPU_MODEL = "nvidia.com/gpu", "nvidia.com/gpu.product"
-_NAMESPACE = "(namespace)"  # as a label, so that selectors keep to it
+NAMESPACE = "(namespace)"  # as a label, so that selectors keep to it
 _NOTHING: list[Object] = [{"key": "(nothing)", "operator": "Exists"}]
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 def read_nodes(path: Path) -> tuple[NodeGroup, ...]:
-    nodes = tuple(node for _, node in _read(path, "Node", NodeGroup, node_keys))
+    nodes = tuple(node_of(manifest) for manifest in _read(path, "Node"))
     if len(nodes) > MAX_NODES:
         raise InputError(f"{path}: is over the limit of {MAX_NODES:,} nodes")
     return nodes
@@ -39,47 +33,54 @@ def read_nodes(path: Path) -> tuple[NodeGroup, ...]:
 
 def read_pods(path: Path) -> PodList:
     firsts: dict[str, tuple[int, str, PodClass]] = {}
-    rows = [
-        firsts.setdefault(pod.model_dump_json(exclude={"name"}), (len(firsts), place, pod))[0]
-        for place, pod in _read(path, "Pod", PodClass, pod_keys)
-    ]
+    rows, residents = [], []
+    for manifest in _read(path, "Pod"):
+        with manifest.blamed():
+            pod = pod_of(manifest, manifest.body)
+            if is_resident(manifest.body):
+                residents.append((str(manifest.spec.get("nodeName", "")), pod))
+                continue
+        shape = pod.model_dump_json(exclude={"name"})
+        rows.append(firsts.setdefault(shape, (len(firsts), manifest.place, pod))[0])
+    if not rows:
+        raise InputError(f"{path}: has only DaemonSets' and static pods, which nobody places")
     if len(firsts) > MAX_POD_CLASSES:
         raise InputError(f"{path}: has over {MAX_POD_CLASSES:,} distinct pods")
     counts = Counter(rows)
     classes = tuple(pod.model_copy(update={"weight": counts[i]}) for i, _, pod in firsts.values())
-    return PodList(classes, tuple(place for _, place, _ in firsts.values()), np.array(rows))
+    places = tuple(place for _, place, _ in firsts.values())
+    return PodList(classes, places, np.array(rows), residents=tuple(residents))
 
 
-def _read(
-    path: Path, kind: str, model: type[Model], keys_of: Callable[[Object], dict[str, Any]]
-) -> Iterator[tuple[str, Model]]:
-    document = _read_json(path) if path.suffix.lower() == ".json" else read_document(path)
-    content = document.content
-    items = content.get("items", [content]) if isinstance(content, dict) else None
-    if not (items and isinstance(items, list)):
-        raise InputError(f"{path}: expected a list of {kind} objects under `items`")
-    # The API's own lists, such as a NodeList, leave the kind out of their items.
-    listed = str(content.get("kind", "")).removesuffix("List") or kind
-    for number, item in enumerate(items):
-        place = document.place(["items", number]) if document.root else f"{path}, item {number + 1}"
-        try:
-            place += f" ({_name(item)})"
-            if (found := item.get("kind", listed)) != kind:
-                raise ValueError(f"it is a {found}")
-            keys = keys_of(item)
-        except (KeyError, TypeError, AttributeError, ValueError) as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"{place}: not a {kind} as Kubernetes writes it: {cause}") from None
-        yield place, validate(model, keys, lambda _, place=place: place)  # type: ignore[misc]
+def _read(path: Path, kind: str) -> Iterator[Manifest]:
+    for manifest in read_manifests(path, kind):
+        with manifest.blamed(kind):
+            if manifest.kind != kind:
+                raise ValueError(f"it is a {manifest.kind}")
+        yield manifest
 
 
-def _read_json(path: Path) -> Document:
-    """JSON is YAML too, but a real cluster's pods are far past what that parser may be given."""
-    raw = read_bytes(path, MAX_JSON_BYTES)
-    try:
-        return Document(str(path), json.loads(raw))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON: {error}") from None
+def node_of(manifest: Manifest) -> NodeGroup:
+    with manifest.blamed():
+        return validate(NodeGroup, node_keys(manifest.body), lambda _: manifest.place)
+
+
+def pod_of(manifest: Manifest, pod: Object) -> PodClass:
+    """`pod` is the manifest's own body, or its template."""
+    with manifest.blamed():
+        return validate(PodClass, pod_keys(pod), lambda _: manifest.place)
+
+
+def owner_of(item: Object) -> Object:
+    """The reference to its controller, or an empty one."""
+    owners = item["metadata"].get("ownerReferences") or [{}]
+    return next((owner for owner in owners if owner.get("controller")), owners[0])
+
+
+def is_resident(pod: Object) -> bool:
+    """Whether it belongs to its node, as a DaemonSet's pod or a static one does."""
+    is_mirror = "kubernetes.io/config.mirror" in (pod["metadata"].get("annotations") or {})
+    return is_mirror or owner_of(pod).get("kind") in ("DaemonSet", "Node")
 
 
 def _name(item: Object) -> str:
@@ -89,7 +90,7 @@ def _name(item: Object) -> str:
 
 def node_keys(node: Object) -> dict[str, Any]:
     labels, spec = node["metadata"].get("labels") or {}, node.get("spec") or {}
-    amounts = _amounts(node["status"]["allocatable"])
+    amounts = _amounts(node["status"].get("allocatable") or node["status"]["capacity"])
     return {
         "name": _name(node),
         "pods": amounts.pop("pods", 110),
@@ -103,7 +104,7 @@ def node_keys(node: Object) -> dict[str, Any]:
 
 def pod_keys(pod: Object) -> dict[str, Any]:
     metadata, spec = pod["metadata"], pod["spec"]
-    namespace, affinity = metadata.get("namespace", "default"), spec.get("affinity") or {}
+    namespace, affinity = metadata.get("namespace") or "default", spec.get("affinity") or {}
     request = pod_request(spec)
     scored = pod_request(spec, {"cpu": ASSUMED_CPU, "memory": ASSUMED_MEMORY})
     return {
@@ -111,8 +112,8 @@ def pod_keys(pod: Object) -> dict[str, Any]:
         **_resource_keys(request),
         "assumed_cpu": format_millis(scored["cpu"] - request["cpu"]),
         "assumed_memory": scored["memory"] - request["memory"],
-        "labels": (metadata.get("labels") or {}) | {_NAMESPACE: namespace},
-        "priority": spec.get("priority", 0),
+        "labels": (metadata.get("labels") or {}) | {NAMESPACE: namespace},
+        "priority": spec.get("priority") or 0,
         "owned": any(
             owner["kind"] in ("ReplicaSet", "StatefulSet", "ReplicationController")
             for owner in metadata.get("ownerReferences") or ()
@@ -141,11 +142,17 @@ def pod_request(spec: Object, missing: Mapping[str, int] | None = None) -> Count
         if container.get("restartPolicy") == "Always":
             sidecars += request(container)
     running = sum(map(request, spec["containers"]), sidecars)
-    return (peak | running) + Counter(_amounts(spec.get("overhead") or {}))
+    total = peak | running
+    # Requests of the pod as a whole take the place of its containers'.
+    whole = spec.get("resources") or {}
+    limits = {k: v for k, v in _amounts(whole.get("limits") or {}).items() if not total[k]}
+    total = Counter({**total, **limits, **_amounts(whole.get("requests") or {})})
+    return total + Counter(_amounts(spec.get("overhead") or {}))
 
 
 def _amounts(quantities: Object) -> dict[str, int]:
-    amounts = {k: (parse_millis if k == "cpu" else parse_whole)(v) for k, v in quantities.items()}
+    given = {name: value for name, value in quantities.items() if value is not None}
+    amounts = {k: (parse_millis if k == "cpu" else parse_whole)(v) for k, v in given.items()}
     for name in (name for name, amount in amounts.items() if amount < 0):
         raise ValueError(f"{name} is negative")
     return amounts
@@ -206,6 +213,6 @@ def _selector(term: Object, namespace: str) -> list[Object]:
     wanted = {key: [value] for key, value in (selector.get("matchLabels") or {}).items()}
     # A list of pods does not have their namespaces' labels, so a selector of those takes all.
     if term.get("namespaceSelector") is None:
-        wanted[_NAMESPACE] = term.get("namespaces") or [namespace]
+        wanted[NAMESPACE] = term.get("namespaces") or [namespace]
     equal = [{"key": key, "values": values} for key, values in wanted.items()]
     return [*equal, *(selector.get("matchExpressions") or ())]

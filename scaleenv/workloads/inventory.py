@@ -1,6 +1,7 @@
 """A placement scenario's nodes and pods, whether it lists them, names files or generates them."""
 
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..caches import read_once
 from ..errors import InputError, InputWarning
-from ..formats.pod_lists import PodList
+from ..formats.pod_lists import PodList, room_beside
 from ..jit import Bools, Ints
 from ..scenario.nodes import NodeGroup
 from ..scenario.place import File, GeneratedPods, PlaceScenario, Replay
@@ -28,7 +29,8 @@ class Inventory:
 
 
 def take_inventory(scenario: PlaceScenario, split: Split) -> Inventory:
-    nodes, pods = nodes_of(scenario), _pods_of(scenario, split)
+    pods = _pods_of(scenario, split)
+    nodes = _beside_residents(nodes_of(scenario), pods)
     if len(nodes) * len(pods.classes) > _MAX_PAIRS:
         raise InputError(
             f"{len(nodes):,} kinds of node times {len(pods.classes):,} kinds of pod "
@@ -48,12 +50,24 @@ def take_inventory(scenario: PlaceScenario, split: Split) -> Inventory:
         notes[_MOST_WARNINGS:] = [f"{len(notes) - _MOST_WARNINGS:,} more kinds of pod fit no node"]
     for note in notes:
         warnings.warn(note, InputWarning, stacklevel=1)
+    if pods.residents:
+        notes.append(
+            f"{len(pods.residents):,} pod(s) of DaemonSets and static pods are not placed anew: "
+            "they keep their room on the nodes that they name"
+        )
     return Inventory(nodes, pods, np.array([cause is None for cause in causes]), notes)
 
 
 def nodes_of(scenario: PlaceScenario) -> tuple[NodeGroup, ...]:
     source = scenario.nodes
     return read_once(_node_file, source.file) if isinstance(source, File) else source
+
+
+def _beside_residents(nodes: tuple[NodeGroup, ...], pods: PodList) -> tuple[NodeGroup, ...]:
+    on = defaultdict(list)
+    for name, pod in pods.residents:
+        on[name].append(pod)
+    return tuple(room_beside(node, on[node.name]) if node.name in on else node for node in nodes)
 
 
 def _pods_of(scenario: PlaceScenario, split: Split) -> PodList:
