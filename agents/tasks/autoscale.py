@@ -1,6 +1,6 @@
 """The autoscaling task: its baselines and its metrics."""
 
-from ..baselines import autoscalers, oracle, predictive, proactive, serverless
+from ..baselines import autoscalers, current, oracle, predictive, proactive, serverless
 from ..baselines.base import RandomAgent
 from .base import Task
 
@@ -10,6 +10,7 @@ TASK = Task(
     columns=("replica_hours", "late_pct", "dropped_pct"),
     baselines={
         "hpa": autoscalers.HpaAgent,
+        "current": current.CurrentAgent,
         "reactive": autoscalers.ReactiveAgent,
         "proactive": proactive.ProactiveAgent,
         "knative": serverless.KnativeAgent,

@@ -12,10 +12,12 @@ from pydantic import BeforeValidator, Field, model_validator
 from ..errors import suggest
 from ..plugins import Code
 from .base import Scenario, Section
+from .current import Current
 from .guards import Guard, NoGuard
 from .load import FunctionLoad, Load, PatternLoad, TraceLoad, spell_out_function
 from .nodes import NodeGroup, check_node_count
 from .pods import PodTemplate, check_interference
+from .pools import Prices
 from .units import HOUR, Bytes, Duration, Millis, Share, format_duration, format_millis
 
 MAX_REPLICAS = 10_000
@@ -67,6 +69,7 @@ class Service(PodTemplate):
     load: Load | None = None
     calls: dict[str, Annotated[float, Field(gt=0, le=1000)]] = Field(default_factory=dict)
     calibration: Calibration | None = None
+    current: Current | None = None
 
     @property
     def limit(self) -> int:
@@ -158,6 +161,7 @@ class AutoscaleScenario(Scenario):
     action: Literal["relative", "replicas", "ratio"] = "relative"
     guard: Guard = NoGuard()
     late_weight: float = Field(10.0, ge=0)
+    prices: Prices = Prices()
     reward: Reward = Reward()
     metrics: Monitoring = Monitoring()
     mismatch: Mismatch | None = None
@@ -178,6 +182,8 @@ class AutoscaleScenario(Scenario):
 
     def defining_keys(self) -> dict[str, Any]:
         keys = self.to_dict()
+        if self.task == "autoscale":
+            del keys["prices"]  # only a report reads them
         for service in keys["services"]:
             service.pop("calibration", None)
         return keys

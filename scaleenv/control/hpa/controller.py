@@ -37,6 +37,9 @@ class SyncOptions(Section):
         return self.behavior or {self.up_window, self.up_percent, self.down_percent} != {None}
 
     def rules(self) -> Records:
+        return build_rules(*self.directions())
+
+    def directions(self) -> tuple[ScaleUp, ScaleDown]:
         """`up_percent` replaces the 100% per 15 s; `down_percent` is per minute."""
         up, down = ScaleUp(window=self.up_window or 0), ScaleDown(window=self.window)
         if self.up_percent:
@@ -45,7 +48,7 @@ class SyncOptions(Section):
         if self.down_percent:
             rate = RatePolicy(type="Percent", value=self.down_percent, period=60)
             down = down.model_copy(update={"policies": (rate,)})
-        return build_rules(up, down)
+        return up, down
 
 
 class HpaOptions(SyncOptions):

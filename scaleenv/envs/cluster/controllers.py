@@ -5,6 +5,7 @@ from typing import Any
 
 from ...control.analyser import Analyser, AnalyserOptions
 from ...control.hpa.controller import Hpa, HpaOptions
+from ...control.hpa.current import CurrentRule, current_settings
 from ...control.options import parse_options
 from ...control.pools.rule import NodeRule
 from ...errors import InputError, suggest
@@ -20,9 +21,13 @@ class RuleAutoscaler:
     """A rule, behind `predict` like any plugged autoscaler."""
 
     def __init__(self, spec: str, apps: AutoscaleBatch) -> None:
-        name, options = _split("replicas", spec, _AUTOSCALERS)
-        model, rule = _AUTOSCALERS[name]
-        own: Any = [validate(model, options, lambda _: "controllers.replicas")] * len(apps.names)
+        own: Any
+        if spec == "current":
+            rule, own = CurrentRule, current_settings(apps.scenario.services)
+        else:
+            name, options = _split("replicas", spec, _AUTOSCALERS)
+            model, rule = _AUTOSCALERS[name]
+            own = [validate(model, options, lambda _: "controllers.replicas")] * len(apps.names)
         self.apps, self.rule = apps, rule(own, apps.services.specs, apps.interval, apps.size)
 
     def predict(self, observation: Any, **_: Any) -> tuple[Any, None]:
