@@ -72,6 +72,7 @@ def stack_recipe(
         lambda env: StackAgent(batch_of(env), parts),  # type: ignore[arg-type]
         role="learner" if any(part.learned for part in parts) else "baseline",
         env_options={"control": ROLES},
+        options=parts[0].options,
         note="; ".join(f"{part.name}: {part.note}" for part in parts if part.note),
     )
 
@@ -142,7 +143,7 @@ def _tuned(
     part: _Part, others: list[_Part], scenario: Any, objective: str | None, verbose: bool
 ) -> _Part:
     """The part's options are searched in the cluster, beside the others as they stand."""
-    from .evaluation.tuning import tune, tuning_note
+    from .evaluation.tuning import falls_apart, tune, tuning_note
 
     kind: Any = part.kind
     if kind is None or kind.suggest is Baseline.suggest:
@@ -178,5 +179,8 @@ def _tuned(
     # The tuning cache goes by a baseline's name and module.
     beside = [(other.name.split(":")[0].removesuffix(TUNED), other.options) for other in others]
     InStack.__name__, InStack.__module__ = f"{kind.__name__} beside {beside}", kind.__module__
-    best = tune(part.name, InStack, part.options, scenario, objective, verbose)
+    if part.role == "replicas" and objective is None and falls_apart(scenario):
+        best = tune(part.name, kind, part.options, scenario.application(), None, verbose)
+    else:
+        best = tune(part.name, InStack, part.options, scenario, objective, verbose)
     return replace(_rule_part(part.role, part.name, kind, best, scenario), note=tuning_note(best))

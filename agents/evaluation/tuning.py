@@ -19,10 +19,12 @@ from ..baselines.base import Baseline
 from ..files import make_folder, write_text
 from ..tasks import TASKS, sign
 from ..terminal import progress_bar
+from . import parts
 from .episodes import TUNING_SEED, baseline_recipe, play
 
 TRIALS = 200
 EPISODES = 48  # at most; a task with slow episodes takes fewer
+_EFFORT_ON_INVENTED = 0.25  # of the trials and episodes, for an import's services with no trace
 
 
 def tune(
@@ -32,11 +34,14 @@ def tune(
     scenario: Scenario,
     objective: str | None,
     verbose: bool,
+    effort: float = 1.0,
 ) -> dict[str, Any]:
     """The best options found. Those in `fixed` stay as they are."""
     if kind.suggest is Baseline.suggest:
         raise InputError(f"agent {name}: it has no options to tune")
     parsed = kind.parse(name, fixed, scenario)
+    if scenario.task == "autoscale" and falls_apart(scenario):
+        return _tune_apart(name, kind, fixed, scenario, objective, verbose)
     objective = objective or TASKS[scenario.task].headline
     scenario = TASKS[scenario.task].for_tuning(load_scenario(scenario, kind.env_options))
     ranges = inspect.getsource(inspect.getmodule(kind) or kind)
@@ -46,7 +51,7 @@ def tune(
         scenario.identity(),
         objective,
         TRIALS,
-        _episodes(scenario),
+        _episodes(scenario, effort),
         ranges,
         hash_task(scenario.task, Path(inspect.getfile(kind))),
         *map(fingerprint, scenario.code()),
@@ -57,9 +62,37 @@ def tune(
     try:
         return dict(json.loads(path.read_text()))
     except (OSError, ValueError, TypeError):
-        best = _search(name, kind, fixed, scenario, objective, verbose)
+        best = _search(name, kind, fixed, scenario, objective, verbose, effort)
     make_folder(folder)
     write_text(path, json.dumps(best))
+    return best
+
+
+def falls_apart(scenario: Any) -> bool:
+    """Whether it is an import of services that do not all call each other."""
+    return parts.is_imported(scenario) and len(parts.call_groups(scenario)) > 1
+
+
+def _tune_apart(
+    name: str,
+    kind: type[Baseline],
+    fixed: Mapping[str, Any],
+    scenario: Any,
+    objective: str | None,
+    verbose: bool,
+) -> dict[str, Any]:
+    """Together, each move of one service's option would simulate all the others again."""
+    best, own_load, groups = dict(fixed), parts.measured(scenario), parts.call_groups(scenario)
+    with progress_bar(f"tuning {name} for each service", len(groups), verbose) as show:
+        for done, group in enumerate(groups, start=1):
+            part = parts.only(scenario, group)
+            if any(service.replicas.min < service.replicas.max for service in part.services):
+                effort = 1.0 if set(group) & set(own_load) else _EFFORT_ON_INVENTED
+                given = parts.options_of(group, fixed)
+                found = tune(name, kind, given, part, objective, False, effort)
+                for one in group:
+                    best |= {f"{one}.{k}": v for k, v in parts.own_options(one, found).items()}
+            show(done)
     return best
 
 
@@ -71,8 +104,8 @@ def tuning_folder() -> Path:
     return Path(os.environ.get("SCALEENV_TUNING_CACHE") or cache_folder() / "tuning")
 
 
-def _episodes(scenario: Scenario) -> int:
-    return min(EPISODES, TASKS[scenario.task].tuning_episodes)
+def _episodes(scenario: Scenario, effort: float) -> int:
+    return math.ceil(effort * min(EPISODES, TASKS[scenario.task].tuning_episodes))
 
 
 def _search(
@@ -82,6 +115,7 @@ def _search(
     scenario: Scenario,
     objective: str,
     verbose: bool,
+    effort: float,
 ) -> dict[str, Any]:
     import optuna
 
@@ -95,7 +129,7 @@ def _search(
         if key not in tried:
             recipe = baseline_recipe(name, kind, json.loads(key), scenario)
             tried[key] = sign(objective) * play(
-                recipe, scenario, "train", TUNING_SEED, _episodes(scenario)
+                recipe, scenario, "train", TUNING_SEED, _episodes(scenario, effort)
             ).mean(objective)
         return tried[key]
 
@@ -103,10 +137,10 @@ def _search(
         return kind.suggest(trial, scenario)
 
     loss({})  # tuning never does worse than the defaults
-    parts = kind.parts(scenario)
-    refined = len(parts) > 1
+    pieces = kind.parts(scenario)
+    refined = len(pieces) > 1
     # Options that the parts share are then only a place to start from.
-    trials = math.ceil(TRIALS * kind.search_share * (0.5 if refined else 1))
+    trials = math.ceil(effort * TRIALS * kind.search_share * (0.5 if refined else 1))
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         sampler = optuna.samplers.TPESampler(
@@ -120,7 +154,7 @@ def _search(
             show(done)
     if refined:
         with progress_bar(f"tuning {name} for each service", 100, verbose) as show:
-            for share in refine(study, parts, kind.strides, suggest, loss):
+            for share in refine(study, pieces, kind.strides, suggest, loss):
                 show(round(100 * share))
             show(100)
     return dict(json.loads(min(tried, key=tried.__getitem__)))
