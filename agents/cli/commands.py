@@ -13,6 +13,7 @@ from scaleenv import Scenario, list_scenarios, load_scenario
 from ..terminal import print_table, say
 from . import data, options
 from .calibrate import calibrate
+from .importing import import_scenario, replica_checks
 
 app = Typer(
     help="Train policies that run a Kubernetes-style cluster, and compare them with its rules.",
@@ -117,6 +118,7 @@ def evaluate(
     seed: Annotated[int, Option(help="Which test episodes.")] = 0,
     objective: options.Objective = None,
     steps_csv: Annotated[bool, Option("--steps-csv", help="Also write steps.csv.")] = False,
+    replicas: options.ReplicaCounts = None,
     allow_code: options.AllowCode = False,
     assignments: options.Assignments = None,
     nodes: options.NodeFile = None,
@@ -138,8 +140,9 @@ def evaluate(
 
     make_folder(out)
     names = _default_agents(world) if agents is None else agents
+    checks = replica_checks(world, replicas) if replicas else []
     comparison = compare(world, names, episodes, seed, objective, allow_code, for_report=True)
-    publish(comparison, scenario, out, steps_csv)
+    publish(comparison, scenario, out, steps_csv, checks)
 
 
 @app.command()
@@ -162,14 +165,18 @@ def demo(
     _point_to_tensorboard(out)
 
 
+app.command("import")(import_scenario)
 app.command()(calibrate)
 app.add_typer(data.app, name="data")
 
 
 def _default_agents(scenario: Scenario) -> tuple[str, ...]:
+    from ..evaluation.parts import is_imported
     from ..tasks import TASKS
 
-    return TASKS[scenario.task].default_agents
+    return (
+        ("current", "hpa-tuned") if is_imported(scenario) else TASKS[scenario.task].default_agents
+    )
 
 
 def _point_to_tensorboard(folder: Path) -> None:

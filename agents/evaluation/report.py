@@ -1,24 +1,37 @@
 """What `scaleenv evaluate` leaves behind: a table, CSV files and one offline page."""
 
+import shlex
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
 import jinja2
 
-from scaleenv import Scenario, list_scenarios
+from scaleenv import InputError, Scenario, list_scenarios
+from scaleenv.formats.importer.writing import printable
 
 from ..files import make_folder, write_text
 from ..tasks import TASKS
 from ..terminal import print_table, say
 from .charts import charts_of
+from .charts.replicas import replica_charts
 from .comparison import Comparison
 from .exports import write_episodes, write_steps
 from .summary import caption, difference_title, summarise
+from .verdict import decision
+from .verdict.replay import ReplicaCheck
 
 _TEMPLATE = Path(__file__).with_name("report.html.jinja")
+_SIGNATURE = "# Proposed by `scaleenv evaluate`. Read the warnings in report.html first.\n"
 
 
-def publish(comparison: Comparison, title: str, folder: Path, steps: bool = False) -> None:
+def publish(
+    comparison: Comparison,
+    title: str,
+    folder: Path,
+    steps: bool = False,
+    checks: Sequence[ReplicaCheck] = (),
+) -> None:
     for name, recipe in comparison.recipes.items():
         if recipe.note:
             say(f"{name}: {recipe.note}")
@@ -31,16 +44,43 @@ def publish(comparison: Comparison, title: str, folder: Path, steps: bool = Fals
     print_table(rows, right=range(1, len(metrics) + 2))
     print(caption(comparison))
 
+    verdict = decision.judge(comparison, checks) if decision.has_verdict(comparison) else None
     make_folder(folder)
+    if verdict:
+        _announce(verdict, checks, folder / "hpa.yaml")
     write_episodes(comparison, folder / "episodes.csv")
     # One left by an earlier call would no longer match the episodes.
     if steps or (folder / "steps.csv").exists():
         write_steps(comparison, folder / "steps.csv")
-    write_text(folder / "report.html", _page(comparison, title, metrics))
+    write_text(folder / "report.html", _page(comparison, title, metrics, verdict, checks))
     print(f"Report: {folder / 'report.html'}")
 
 
-def _page(comparison: Comparison, title: str, metrics: list[str]) -> str:
+def _announce(verdict: decision.Verdict, checks: Sequence[ReplicaCheck], manifests: Path) -> None:
+    print(f"\nVerdict: {printable(verdict.headline)}.")
+    if verdict.matches:
+        print_table([decision.COLUMNS, *verdict.rows()], right=range(2, 6))
+        print(decision.CAPTION)
+    agreeing = [check.describe() for check in checks if not check.disagrees]
+    for line in (*verdict.reasons, *agreeing, *(f"Warning: {own}" for own in verdict.warnings)):
+        print(printable(line))
+    is_ours = manifests.is_file() and manifests.read_bytes().startswith(_SIGNATURE.encode())
+    if verdict.manifests:
+        if manifests.exists() and not is_ours:
+            raise InputError(f"{manifests}: is not from an earlier verdict; choose another --out")
+        write_text(manifests, _SIGNATURE + verdict.manifests)
+        print(f"To apply the retuned HPA: kubectl apply -f {shlex.quote(str(manifests))}")
+    elif is_ours:
+        manifests.unlink()  # an earlier verdict's advice
+
+
+def _page(
+    comparison: Comparison,
+    title: str,
+    metrics: list[str],
+    verdict: decision.Verdict | None,
+    checks: Sequence[ReplicaCheck],
+) -> str:
     everything = next(iter(comparison.results.values())).metrics.columns
     others = [metric for metric in everything if metric not in metrics]
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
@@ -48,6 +88,9 @@ def _page(comparison: Comparison, title: str, metrics: list[str]) -> str:
         title=title,
         subtitle=_subtitle(comparison.scenario, title),
         comparison=comparison,
+        verdict=verdict,
+        decision=decision,
+        replica_charts=list(replica_charts(checks)),
         metrics=metrics,
         rows=summarise(comparison, metrics),
         others=others,

@@ -22,12 +22,12 @@ def independent_episodes(overlap: Floats) -> float:
     return len(overlap) ** 2 / float(overlap.sum())
 
 
-def estimate(values: Any, worth: float) -> Estimate:
+def estimate(values: Any, worth: float, risk: float = 0.05) -> Estimate:
     """Student's interval, with `worth` independent episodes in place of their number."""
     mean = float(np.mean(values))
     if worth < 2:
         return Estimate(mean, math.inf)
     # Correlated values also scatter less around their own mean, which `worth - 1` makes up for.
     return Estimate(
-        mean, float(stdtrit(worth - 1, 0.975) * math.sqrt(np.var(values) / (worth - 1)))
+        mean, float(stdtrit(worth - 1, 1 - risk / 2) * math.sqrt(np.var(values) / (worth - 1)))
     )

@@ -14,7 +14,14 @@ from scaleenv.scenario.provision import ProvisionScenario
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = "".join(
     (DOCS / page).read_text(encoding="utf-8")
-    for page in ("scenarios.md", "constraints.md", "placement.md", "pools.md", "cluster.md")
+    for page in (
+        "scenarios.md",
+        "constraints.md",
+        "placement.md",
+        "pools.md",
+        "cluster.md",
+        "your-cluster.md",
+    )
 )
 
 
