@@ -20,7 +20,15 @@ RULES = record(
     period=(np.float64, MAX_RATE_POLICIES),
 )
 # One sync: what was proposed (-1 for nothing), and by how much the count then changed.
-EVENT = record(time=np.float64, proposal=np.int64, change=np.int64)
+EVENT = record(
+    time=np.float64,
+    proposal=np.int64,
+    change=np.int64,
+    # For the HPA alone, which lists its rises and its falls: the change's place, and their lengths.
+    place=np.int16,
+    rises=np.int16,
+    falls=np.int16,
+)
 
 
 def build_rules(up: ScalingRules, down: ScalingRules) -> Records:
@@ -49,13 +57,16 @@ def forget(history: Records) -> None:
 
 
 @inline
-def remember(history: Records, now: float, proposal: int, change: int) -> None:
+def remember(history: Records, now: float, proposal: int, change: int) -> int:
+    """Returns the event's index."""
     oldest = 0
     for i in range(1, len(history)):
         if history[i].time < history[oldest].time:
             oldest = i
     event = history[oldest]
     event.time, event.proposal, event.change = now, proposal, change
+    event.place = event.rises = event.falls = 0
+    return oldest
 
 
 @inline

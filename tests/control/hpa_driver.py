@@ -60,7 +60,7 @@ def rules(up=None, down=None):
 
 def history(events):
     """From (time, proposal, change), with room for one more."""
-    return np.array([*events, (-np.inf, -1, 0)], behavior.EVENT)
+    return np.array([(*event, 0, 0, 0) for event in (*events, (-np.inf, -1, 0))], behavior.EVENT)
 
 
 class Controller:
@@ -72,8 +72,27 @@ class Controller:
         self.rules = rules(up, {"window": window} | (down or {}))
         self.history = behavior.build_history(self.rules, period, ())
         if initial is not None:
-            self.history[0] = (0, initial, 0)
+            self.history[0] = history([(0, initial, 0)])[0]
 
     def sync(self, now, current, *metrics):
         table = np.array(list(metrics), proposal.METRIC)
         return _sync(self.settings, self.rules, self.history, table, float(now), current)
+
+
+def api_rules(rules):
+    if rules is None:
+        return None
+    window = rules.get("stabilizationWindowSeconds")
+    return ({} if window is None else {"window": window}) | {
+        "select": rules["selectPolicy"],
+        "policies": [
+            {"type": policy["type"], "value": policy["value"], "period": policy["periodSeconds"]}
+            for policy in rules["policies"]
+        ],
+    }
+
+
+def controller_for(spec, initial, window, period):
+    """From an HPA's `spec`, as the API server has filled it in."""
+    up, down = (api_rules(spec.get("behavior", {}).get(key)) for key in ("scaleUp", "scaleDown"))
+    return Controller(initial, spec["minReplicas"], spec["maxReplicas"], up, down, window, period)

@@ -103,3 +103,13 @@ def test_doubles_round_as_they_do_in_kubernetes():
 
 def test_a_deployment_scaled_to_zero_is_left_alone():
     assert one_sync(0, whole_service(VALUE, 1000, 9000)) == 0
+
+
+def test_a_fall_overwrites_an_older_one_that_the_rise_policy_would_still_count():
+    """As kube-controller-manager 1.34.3 did. Counting all three falls, the last would be 14."""
+    down = {"window": 0, "policies": [{"type": "Pods", "value": 2, "period": 1}]}
+    controller, counts = Controller(None, down=down, period=2), [4]
+    for now, wanted in ((6, 14), (8, 2), (16, 2), (20, 3), (22, 14)):
+        metric = whole_service(VALUE, 1000, wanted * 1000, ready=1)
+        counts.append(controller.sync(now, counts[-1], metric))
+    assert counts == [4, 8, 6, 4, 3, 8]

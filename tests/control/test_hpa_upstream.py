@@ -62,19 +62,6 @@ def test_every_answer_of_the_upstream_unit_tests(data):
     assert [(c["test"], answer(c)) for c in cases] == [(c["test"], c["expected"]) for c in cases]
 
 
-def api_rules(rules):
-    if rules is None:
-        return None
-    return {
-        "window": rules["stabilizationWindowSeconds"],
-        "select": rules["selectPolicy"],
-        "policies": [
-            {"type": policy["type"], "value": policy["value"], "period": policy["periodSeconds"]}
-            for policy in rules["policies"]
-        ],
-    }
-
-
 def recorded_metric(spec, sync, request):
     if spec["type"] == "Resource":
         groups = [hpa.pods(g["count"], g["cpu_m"], g["state"], request) for g in sync["pods"]]
@@ -99,13 +86,9 @@ def recorded_metric(spec, sync, request):
 def test_every_sync_of_a_real_controller(name, syncs):
     recording = json.loads(gzip.decompress((RECORDED / f"hpa_{name}.json.gz").read_bytes()))
     spec, flags = recording["hpa_spec"], recording["controller"]
-    behavior = spec.get("behavior", {})
-    controller = hpa.Controller(
+    controller = hpa.controller_for(
+        spec,
         recording["initial_replicas"],
-        spec["minReplicas"],
-        spec["maxReplicas"],
-        api_rules(behavior.get("scaleUp")),
-        api_rules(behavior.get("scaleDown")),
         window=flags["downscale_stabilization_s"],
         period=flags["sync_period_s"],
     )

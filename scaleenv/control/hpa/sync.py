@@ -1,5 +1,7 @@
 """One sync of the controller: proposals, stabilization, rate limit, bounds."""
 
+import math
+
 import numpy as np
 
 from ...jit import Record, Records, inline, record
@@ -29,8 +31,49 @@ def sync(
         else:
             stable = highest_recent(history, now, rules[DOWN].window, proposal)
         result = limit(settings, rules, history, now, current, stable)
-    remember(history, now, proposal, result - current)
+    if settings.behavior:
+        _list_change(rules, history, now, proposal, result - current)
+    else:
+        remember(history, now, proposal, result - current)
     return result
+
+
+@inline
+def _list_change(rules: Records, history: Records, now: float, proposal: int, change: int) -> None:
+    """A change overwrites the last in its direction's list that is past that direction's periods.
+
+    The other direction's policies may look back further, and then no longer see it.
+    """
+    rises = falls = place = 0
+    for event in history:
+        if event.time > -math.inf:
+            rises, falls = max(rises, event.rises), max(falls, event.falls)
+    if change != 0:
+        own, length, longest = (
+            rules[UP if change > 0 else DOWN],
+            rises if change > 0 else falls,
+            0.0,
+        )
+        for period in own.period:
+            longest = max(longest, period)
+        place = length
+        while place > 0 and _is_recent(history, place, change, now - longest):
+            place -= 1
+        place = place if place > 0 else length + 1
+        for event in history:
+            if event.place == place and event.change * change > 0:
+                event.change = 0
+    event = history[remember(history, now, proposal, change)]
+    event.place = place
+    event.rises, event.falls = max(rises, place * (change > 0)), max(falls, place * (change < 0))
+
+
+@inline
+def _is_recent(history: Records, place: int, sign: int, since: float) -> bool:
+    recent = False
+    for event in history:
+        recent |= event.place == place and event.change * sign > 0 and event.time > since + INSTANT
+    return recent
 
 
 @inline
