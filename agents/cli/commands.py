@@ -11,7 +11,7 @@ from typer import Argument, Context, Option, Typer
 from scaleenv import Scenario, list_scenarios, load_scenario
 
 from ..terminal import print_table, say
-from . import data, options
+from . import data, live, options
 from .calibrate import calibrate
 from .importing import import_scenario, replica_checks
 
@@ -168,6 +168,7 @@ def demo(
 app.command("import")(import_scenario)
 app.command()(calibrate)
 app.add_typer(data.app, name="data")
+app.add_typer(live.app, name="live")
 
 
 def _default_agents(scenario: Scenario) -> tuple[str, ...]:

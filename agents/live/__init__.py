@@ -1,0 +1,1 @@
+"""Agents on a real Kubernetes. docs/live.md is the manual."""
