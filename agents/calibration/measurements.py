@@ -14,13 +14,14 @@ from scaleenv.formats.traces.reader import sample_load
 from scaleenv.formats.traces.sampling import Samples, sample
 from scaleenv.formats.traces.series import Series
 from scaleenv.formats.traces.trace import Values
-from scaleenv.formats.traces.vocabulary import words
+from scaleenv.formats.traces.vocabulary import rate_period, words
 
 MIN_ROWS = 30
 _SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "min": 60.0, "ms": 1e-3, "milliseconds": 1e-3}
 _SECONDS |= {"us": 1e-6, "µs": 1e-6, "microseconds": 1e-6, "ns": 1e-9}
 _CORES = {"cores": 1.0, "core": 1.0, "m": 1e-3, "millicores": 1e-3, "n": 1e-9, "nanocores": 1e-9}
 _UNITS = {"cpu": _CORES, "latency": _SECONDS, "replicas": {"pods": 1.0, "count": 1.0}}
+_UNSURE_IN_TITLES = {"m", "n", "s", "min"}  # often a window's unit, as in rate(x[5m])
 _SLOWEST_UNSTATED = 5.0  # seconds; a typical figure above it may well be in milliseconds
 
 
@@ -89,8 +90,7 @@ def _read(
     role: str, decimal: Decimal | None, given_unit: str | None, cells: Column, series: Series
 ) -> tuple[np.ndarray, str]:
     units, said = _UNITS[role], words(series.title)
-    # A letter alone in a title is too often something else, as in rate(x[5m]).
-    in_title = next((word for word in said if word in units and word not in ("m", "n", "s")), None)
+    in_title = next((word for word in said if word in units.keys() - _UNSURE_IN_TITLES), None)
     unit = given_unit or series.unit.lower() or in_title
     if (unit and unit not in units) or (role == "cpu" and {"percent", "pct"} & set(said)):
         raise cells.error(0, f"is in {unit or 'percent'!r}; {role} must be in {', '.join(units)}")
@@ -103,8 +103,11 @@ def _read(
 
 
 def _explain(series: Series, cells: Column, figures: np.ndarray, unit: str, step: float) -> Meaning:
-    is_cpu_time = "cpu" in words(series.title) and is_running_total(series, figures)
-    return Meaning("counter" if is_cpu_time else "rate", 1, "")
+    if "cpu" not in words(series.title):
+        return Meaning("rate", 1, "")
+    if period := rate_period(series.title):  # of CPU seconds
+        return Meaning("rate", period, "")
+    return Meaning("counter" if is_running_total(series, figures) else "rate", 1, "")
 
 
 def _averaged(samples: Samples, grid: Samples) -> np.ndarray:

@@ -53,7 +53,7 @@ class Sources:
             return []
         source, found = self.by_role[role], self._in_file_of(role)
         own = [series for series in found if _is_about(series, service)]
-        if not own and len(named := self.services()) > 1 and not source.column:
+        if not own and len(named := self.services()) > 1 and source.column in (None, "sum"):
             advice = f"its services are {spell_names(named)}"
             if any(_is_about(series, name) for series in found for name in named):
                 raise InputError(f"{source.path}: has no {role} of {service!r}; {advice}")

@@ -5,11 +5,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from formats.loopback import matrix
+from formats.loopback import like_prometheus, matrix, serving
 from model import simulation
 from model.worlds import service, world
 
 from scaleenv import load_scenario
+from scaleenv.formats.traces import read_trace
 
 START = 1_710_460_800
 TRUTH = {"cpu_per_request": 0.02, "idle_cpu": "100m", "workers": 3, "slo": "1s"}
@@ -148,6 +149,29 @@ def test_series_from_several_exports(scaleenv, measured, tmp_path):
     (fitted,) = load_scenario(tmp_path / "new/s.yaml").services
     assert_is_true(fitted)
     assert (fitted.load.trace, fitted.load.column) == (str(tmp_path / "load.json"), "sum")
+
+
+def test_straight_from_prometheus(scaleenv, measured, tmp_path):
+    rising = measured.sort_values("cpu", ignore_index=True)  # as a counter of CPU seconds does
+    queries = {
+        "load": ("rps", 'sum(rate(http_requests_total{job="web"}[1m]))'),
+        "cpu": ("cpu", 'sum(rate(container_cpu_usage_seconds_total{container="web"}[1m]))'),
+        "replicas": ("replicas", "sum(kube_deployment_status_replicas_available)"),
+        "latency": ("p95", "histogram_quantile(0.95, sum by (le) (rate(t_seconds_bucket[1m])))"),
+    }
+    columns = {query: rising[column].tolist() for column, query in queries.values()}
+    span = f"--start {START} --end {measured['time'].max()}"
+    with serving(like_prometheus(lambda query, t: columns[query][int(t - START) // 60])) as server:
+        for role, (_, query) in queries.items():
+            scaleenv(f"data query {server.url} '{query}' {span} --out {role}.json")
+    files = " ".join(f"--{role} {role}.json" for role in queries)
+    assert "--statistic" not in scaleenv(f"calibrate {files} --service api --out s.yaml").out
+    (fitted,) = load_scenario(tmp_path / "s.yaml").services
+    assert (fitted.name, fitted.cpu_per_request) == ("api", pytest.approx(0.02, rel=0.1))
+    assert (
+        read_trace(fitted.load.trace, column=fitted.load.column).rps.tolist()
+        == rising["rps"].tolist()
+    )
 
 
 def test_without_latency_the_queue_stays(calibrated, measured, tmp_path):
