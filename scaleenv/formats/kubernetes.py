@@ -197,12 +197,14 @@ def _pod_terms(affinity: Object, namespace: str) -> list[dict[str, Any]]:
 
 
 def _spread(constraint: Object, namespace: str) -> dict[str, Any]:
+    # An empty selector takes all pods everywhere else, but here kube-scheduler counts none.
+    is_empty = not any((constraint.get("labelSelector") or {}).values())
     return {
         "topology": constraint["topologyKey"],
         "max_skew": constraint["maxSkew"],
         "hard": constraint["whenUnsatisfiable"] == "DoNotSchedule",
         "min_domains": constraint.get("minDomains", 1),
-        "match": _selector(constraint, namespace),
+        "match": _NOTHING if is_empty else _selector(constraint, namespace),
     }
 
 

@@ -165,3 +165,14 @@ def test_all_93_answers(data):
     ours = {case["id"]: (globals() | ANSWERS)[case["kind"]](case) for case in cases}
     assert ours == {case["id"]: case["expected"] for case in cases}
     assert len(ours) == 93
+
+
+def test_a_spread_with_an_empty_selector_counts_no_pod():
+    """As kube-scheduler 1.34.3 did. A selector that every pod matches does count them."""
+    every_pod = {"matchExpressions": [{"key": "app", "operator": "DoesNotExist"}]}
+    for selector, expected in (({}, [True, True]), (every_pod, [False, True])):
+        spread = {"topologyKey": "area", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+        own = pod(containers=[], topologySpreadConstraints=[spread | {"labelSelector": selector}])
+        bench = Bench([{"labels": {"area": area}} for area in "ab"], [own])
+        bench.bind(0, 0)
+        assert bench.feasible(0) == expected
