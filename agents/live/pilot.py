@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from scaleenv import Scenario
-from scaleenv.control.behavior import EVENT
+from scaleenv.control.hpa.controller import Hpa
 from scaleenv.envs.autoscale.observation import observe
 from scaleenv.jit import Ints, kernel
 
-from ..baselines.autoscalers import HpaAgent
 from ..baselines.base import Baseline
 from ..evaluation.episodes import Driver
 from ..interface import Recipe
@@ -49,6 +49,9 @@ class Pilot:
         env = make_env(scenario)
         self.batch: Any = env.unwrapped.batch
         self.agent = recipe.build(env)
+        rule = getattr(self.agent, "controller", None)
+        rule = getattr(rule, "hpa", rule)
+        self.hpa = rule if isinstance(rule, Hpa) else None
         self.readings = self.batch.readings[0]
         self.memories = [_Memory() for _ in self.readings]
         self.readings["missing"], self.batch.running[:] = True, True
@@ -58,9 +61,9 @@ class Pilot:
 
     def metrics_read(self, service: int) -> list[str]:
         """A rule is not held up for want of a metric that it would never look at."""
-        if isinstance(self.agent, HpaAgent):
-            own = self.agent.options[service]
-            return ["cpu", "memory", *["rps"] * bool(own.rps_target)]
+        if self.hpa:
+            _, *targets = self.hpa.metrics["target"][service]
+            return ["cpu", *compress(("memory", "rps"), targets)]
         unread = ("p95", "late") if isinstance(self.agent, Baseline) else ()
         return [metric for metric in DEFAULTS if metric not in unread]
 
@@ -129,11 +132,9 @@ class Pilot:
         reading, memory = self.readings[service], self.memories[service]
         if memory.replicas is not None:
             memory.count_is(replicas, now)
-        own = getattr(getattr(self.agent, "controller", None), "history", None)
-        for history in (self.batch.guard.history, own):
-            if history is not None and history.dtype == EVENT:
-                events = history[0, service]
-                latest = events["time"] == reading["time"]
-                events["change"][latest & (events["change"] != 0)] = replicas - reading["replicas"]
-                if reading["missing"]:  # so a window of blind steps is no ground for a change
-                    events["proposal"][latest] = replicas
+        for owner in filter(None, (self.batch.guard, self.hpa)):
+            events = owner.history[0, service]
+            latest = events["time"] == reading["time"]
+            events["change"][latest & (events["change"] != 0)] = replicas - reading["replicas"]
+            if reading["missing"]:  # so a window of blind steps is no ground for a change
+                events["proposal"][latest] = replicas

@@ -2,11 +2,13 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from scaleenv import InputError
-from scaleenv.formats.kubernetes import node_keys
+from scaleenv.formats.kubernetes import is_resident, node_keys
+from scaleenv.formats.pod_lists import room_beside
 from scaleenv.scenario.nodes import NodeGroup
 from scaleenv.scenario.validation import validate
 
@@ -23,6 +25,7 @@ _NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 class _Pod(NamedTuple):
     shape: Shape
     node: str | None
+    is_resident: bool = False
 
 
 class LivePlacer:
@@ -32,14 +35,13 @@ class LivePlacer:
         self.nodes = Mirror(api, "/api/v1/nodes", self._or_none(_node))
         self.pods = Mirror(api, "/api/v1/pods", self._or_none(_pod), fieldSelector=_NOT_ENDED)
         self._assumed: dict[str, tuple[_Pod, float]] = {}
+        self._rooms: dict[str, tuple[NodeGroup, list[Shape], NodeGroup]] = {}
         self._lock = threading.Lock()
 
     def check(self) -> None:
         """Rank for a pod that asks for nothing, which also compiles what the first call needs."""
-        if nodes := self._ordered_nodes():
-            shape = shape_of({"metadata": {"name": "none"}, "spec": {"containers": []}}, False)
-            self.ranker.show(nodes, self._placed("")[0], shape, {node.name for node in nodes})
-            self.ranker.rank(1)
+        if names := [node.name for _, node in self.nodes.snapshot().values()]:
+            self.score({"metadata": {"name": "none"}, "spec": {"containers": []}}, names)
 
     def score(self, pod: Object, feasible: Sequence[str]) -> dict[str, int]:
         """10 for the agent's choice, 9 for its next, and so on down to 0."""
@@ -50,8 +52,10 @@ class LivePlacer:
         except MALFORMED as error:
             raise InputError(f"Pod: not as Kubernetes writes one: {_cause(error)}") from None
         with self._lock:
-            placed, pending = self._placed(uid)
-            self.ranker.show(self._ordered_nodes(), placed, shape, set(feasible), pending)
+            others = self._pods_besides(uid)
+            placed = [(one.shape, one.node) for one in others if one.node and not one.is_resident]
+            pending = sum(not one.node for one in others)
+            self.ranker.show(self._nodes_beside(others), placed, shape, set(feasible), pending)
             ranked = self.ranker.rank(TOP_SCORE)
             if ranked and uid:
                 self._assumed[uid] = (_Pod(placed_shape, ranked[0]), time.monotonic())
@@ -62,13 +66,26 @@ class LivePlacer:
         self.nodes.closed.set()
         self.pods.closed.set()
 
-    def _ordered_nodes(self) -> list[NodeGroup]:
-        """Oldest first. Agents fill the first nodes first, so the newest are the ones left free."""
-        aged = self.nodes.snapshot().values()
-        return [node for _, node in sorted(aged, key=lambda one: (one[0], one[1].name))]
+    def _nodes_beside(self, pods: Sequence[_Pod]) -> list[NodeGroup]:
+        """What their own pods leave of the nodes, as when the simulator reads kubectl's lists.
 
-    def _placed(self, asking: str) -> tuple[list[tuple[Shape, str]], int]:
-        """The other pods that have a node, and how many have none.
+        The oldest come first. Agents fill the first nodes first, so the newest are left free.
+        """
+        residents = defaultdict(list)
+        for pod in pods:
+            if pod.is_resident:
+                residents[pod.node].append(pod.shape)
+        nodes = []
+        for _, node in sorted(self.nodes.snapshot().values(), key=lambda x: (x[0], x[1].name)):
+            own, known = residents[node.name], self._rooms.get(node.name)
+            if not known or known[:2] != (node, own):
+                known = (node, own, room_beside(node, list(map(class_of, own))))
+            nodes.append(known)
+        self._rooms = {known[0].name: known for known in nodes}
+        return [room for _, _, room in nodes]
+
+    def _pods_besides(self, asking: str) -> list[_Pod]:
+        """All the others, with those that have just been scored on their nodes.
 
         kube-scheduler asks about a pod before it has bound the last. Until the watch says where
         that one went, it is taken to be where it was scored highest.
@@ -81,8 +98,7 @@ class LivePlacer:
             else:
                 pods[uid] = pod
         pods.pop(asking, None)
-        placed = [pod for pod in pods.values() if pod.node]
-        return placed, len(pods) - len(placed)
+        return list(pods.values())
 
     def _or_none(self, read: Callable[[Object], Any]) -> Callable[[Object], Any]:
         def digest(one: Object) -> Any:
@@ -106,7 +122,7 @@ def _node(node: Object) -> tuple[str, NodeGroup]:
 def _pod(pod: Object) -> _Pod:
     shape = shape_of(pod, placed=True)
     class_of(shape)
-    return _Pod(shape, pod["spec"].get("nodeName"))
+    return _Pod(shape, pod["spec"].get("nodeName"), is_resident(pod))
 
 
 def _cause(error: Exception) -> str:

@@ -74,11 +74,11 @@ class Ranker:
         pending: int = 0,
     ) -> None:
         """Fill the batch's observation. `placed` are the other pods, each with its node's name."""
-        self.lately.pop(shape, None)
-        self.lately = dict.fromkeys([*self.lately, shape][-_REMEMBERED:])
         shapes = {shape, *(own for own, _ in placed)}
         if nodes != self.nodes or not shapes <= self.classes.keys():
             self._build(nodes, sorted(shapes.union(self.lately)))
+        self.lately.pop(shape, None)
+        self.lately = dict.fromkeys([*self.lately, shape][-_REMEMBERED:])
         batch, known = self.batch, [one for one in placed if one[1] in self.numbers]
         batch.pods = with_room_for(batch.pods, len(known) + 1)
         batch.pods.ledgers[:] = 0
@@ -117,9 +117,15 @@ class Ranker:
                 f"none of the scenario's pods fits any of the cluster's {len(nodes)} nodes; "
                 "train on your own, with --nodes and --pods"
             )
-        live = [class_of(shape) for shape in shapes]
-        if not any(pod.gpus for pod in usable):  # then CPU is what the agent packs
-            live = [pod.model_copy(update={"gpus": 0}) for pod in live]
+        # With no GPU pod among the usual ones, CPU is what the agent packs, whatever else comes.
+        counts_gpus = any(pod.gpus for pod in usable)
+        offered = {name for node in nodes for name in node.resources}
+
+        def as_seen(pod: PodClass) -> PodClass:
+            resources = {name: n for name, n in pod.resources.items() if name in offered}
+            return pod.model_copy(update={"gpus": pod.gpus * counts_gpus, "resources": resources})
+
+        live = [as_seen(class_of(shape)) for shape in shapes]
         env = make_env(
             PlaceScenario.model_construct(
                 device_rule=self.scenario.device_rule,

@@ -16,6 +16,7 @@ from scaleenv_agents.live.placer import LivePlacer
 from scaleenv_agents.live.ranking import Ranker
 
 GPU = "nvidia.com/gpu"
+DAEMON = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "uid": "0"}
 SCENARIO = {
     "nodes": [
         {"name": "large", "count": 6, "cpu": 64, "memory": "256Gi", "gpus": 8},
@@ -65,8 +66,11 @@ def episode(kube, run):
     for i, kind in enumerate(batch.cluster.nodes["kind"][0]):
         group, name = batch.groups[kind], f"node-{i:02}"
         metadata = {"name": name, "labels": group.labels | {HOSTNAME: name}}
-        room = amounts(group) | {"pods": str(group.pods)}
+        # A DaemonSet's pod takes its core, and leaves the simulator's node.
+        room = amounts(group) | {"pods": str(group.pods + 1), "cpu": f"{group.cpu + 1000}m"}
         kube.create(NODES, {"metadata": metadata, "status": {"capacity": room}})
+        agent_pod = kube.pod("default", f"agent-{i}", {}, nodeName=name)["metadata"]["name"]
+        kube.patch(f"{pods_in('default')}/{agent_pod}", {"metadata": {"ownerReferences": [DAEMON]}})
     while batch.running[0]:
         pod = pod_object(f"pod-{len(steps)}", batch.classes[batch.pod_classes()[0]])
         node = agent.predict(observation, action_masks=env.action_masks())[0]
@@ -81,7 +85,7 @@ def test_the_same_state_gives_the_same_observation(kube, run, episode):
     placer, shown = LivePlacer(kube.api, ranker, pytest.fail), []
     rank = ranker.rank
     ranker.rank = lambda most: shown.append(ranker.batch.observations[0].copy()) or rank(most)
-    for count, (pod, simulated, node) in enumerate(episode):
+    for count, (pod, simulated, node) in enumerate(episode, start=len(placer.pods.snapshot())):
         wait_for(lambda count=count: len(placer.pods.snapshot()) == count, "the watch", pause=0.003)
         # All nodes are offered, so that `fits` is the live model's own verdict.
         scores = placer.score(pod, [f"node-{i:02}" for i in range(len(simulated["fits"]))])
