@@ -26,6 +26,10 @@ class SharedNode(Section):
     def available(self) -> int:
         return self.cpus - self.system - self.min_reclaimed
 
+    @property
+    def worst_slowdown(self) -> float:
+        return 1 + self.sibling_penalty + self.neighbour_penalty
+
     @model_validator(mode="after")
     def _has_room(self) -> Self:
         if self.available < 1:
@@ -145,10 +149,10 @@ class ReclaimScenario(Scenario):
         for pool in self.services:
             if names.count(pool.name) > 1:
                 raise ValueError(f"two services are named {pool.name!r}")
-            if pool.slo <= pool.cpu_per_request:
+            if pool.slo <= (slowest := pool.cpu_per_request * self.node.worst_slowdown):
                 raise ValueError(
                     f"the slo of {pool.name!r} ({format_duration(pool.slo)}) cannot be met: "
-                    f"a request takes {format_duration(pool.cpu_per_request)} without any wait"
+                    f"on a busy node, a request takes {slowest * 1000:g}ms without any wait"
                 )
         self._check_room()
         return self
