@@ -23,6 +23,7 @@ class Baseline(ABC):
     search_share: ClassVar[float] = 1.0  # of tuning's trials; fewer options need fewer
     # The sweeps that tune each part: how far each moves an option, as a share of its range.
     strides: ClassVar[tuple[float, ...]] = (0.2, 0.08, 0.08, 0.03, 0.012)
+    refines_one_part: ClassVar[bool] = False  # whether they run where there is only one
 
     def __init__(self, batch: Batch, options: Any) -> None:
         self.batch: Any = batch

@@ -28,6 +28,7 @@ class Reclaimer(ServiceRule):
 
     env_options: ClassVar[Mapping[str, Any]] = {"action": "continuous"}
     controller_type: ClassVar[Any]
+    refines_one_part, search_share = True, 2.0
 
     def __init__(self, batch: ReclaimBatch, options: Any) -> None:
         super().__init__(batch, options)
@@ -70,21 +71,20 @@ class RamaAgent(Reclaimer):
     """It starts from the present size, so it runs with no reserve."""
 
     env_options: ClassVar[Mapping[str, Any]] = {"action": "continuous", "reserve": 0}
-    options_type, controller_type, search_share = RamaOptions, Rama, 2.0
+    options_type, controller_type, search_share = RamaOptions, Rama, 3.0
 
     @staticmethod
     def suggest(trial: "Trial", scenario: ReclaimScenario) -> dict[str, Any]:
-        base = max(pool.cpi for pool in scenario.services)
-        worst = 1 + scenario.node.sibling_penalty + scenario.node.neighbour_penalty
+        # A high target with a steep fall switches an indicator off, since the largest result wins.
         targets = {
-            "sched_wait": lambda: trial.suggest_int("sched_wait", 1, 50_000, log=True),
-            "usage_ratio": lambda: _hundredths(trial, "usage_ratio", 0.3, 1),
-            "cpi": lambda: _hundredths(trial, "cpi", base, base * worst),
+            "sched_wait": trial.suggest_int("sched_wait", 1, 100_000, log=True),
+            "usage_ratio": _hundredths(trial, "usage_ratio", 0.3, 1),
         }
-        sets = ("usage_ratio", "sched_wait", "sched_wait usage_ratio", "cpi usage_ratio")
-        options: dict[str, Any] = dict.fromkeys(targets, 0)
-        for name in str(trial.suggest_categorical("indicators", sets)).split():
-            options[name] = targets[name]()
+        if trial.suggest_categorical("with_cpi", (False, True)):
+            base = max(pool.cpi for pool in scenario.services)
+            targets["cpi"] = _hundredths(trial, "cpi", base, base * scenario.node.worst_slowdown)
+        options = dict(targets)
+        for name in targets:
             options[f"{name}_up"] = _hundredths(trial, f"{name}_up", 0.1, 300, log=True)
             options[f"{name}_down"] = _hundredths(trial, f"{name}_down", 0.05, 100, log=True)
             options[f"{name}_above"] = _hundredths(trial, f"{name}_above", 0, _BANDS[name])

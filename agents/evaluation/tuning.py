@@ -83,7 +83,7 @@ def _tune_apart(
 ) -> dict[str, Any]:
     """Together, each move of one service's option would simulate all the others again."""
     best, own_load, groups = dict(fixed), parts.measured(scenario), parts.call_groups(scenario)
-    with progress_bar(f"tuning {name} for each service", len(groups), verbose) as show:
+    with progress_bar(f"refining {name}", len(groups), verbose) as show:
         for done, group in enumerate(groups, start=1):
             part = parts.only(scenario, group)
             if any(service.replicas.min < service.replicas.max for service in part.services):
@@ -138,7 +138,7 @@ def _search(
 
     loss({})  # tuning never does worse than the defaults
     pieces = kind.parts(scenario)
-    refined = len(pieces) > 1
+    refined = len(pieces) > 1 or kind.refines_one_part
     # Options that the parts share are then only a place to start from.
     trials = math.ceil(effort * TRIALS * kind.search_share * (0.5 if refined else 1))
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -153,7 +153,7 @@ def _search(
             study.tell(trial, loss(suggest(trial)))
             show(done)
     if refined:
-        with progress_bar(f"tuning {name} for each service", 100, verbose) as show:
+        with progress_bar(f"refining {name}", 100, verbose) as show:
             for share in refine(study, pieces, kind.strides, suggest, loss):
                 show(round(100 * share))
             show(100)
