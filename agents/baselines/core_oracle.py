@@ -48,21 +48,29 @@ class CoreOracle(Baseline):
 
 def _plan(batch: ReclaimBatch, row: int, caution: float) -> Floats:
     """[step, pool]. A pool sees the plans before its own, and the present sizes of the others."""
-    node, specs = batch.pools.node, batch.pools.specs
     done, present = int(batch.tables.clocks["step"][row]), batch.readings["size"][row]
     moves = moves_of(batch.regulator.limits[0], batch.interval)
     even = batch.scenario.regulator.kind == "katalyst" and not (moves.rise % 2 or moves.fall % 2)
     plan = np.tile(present, (batch.steps, 1))
-    for pool, spec in enumerate(specs if done < batch.steps else ()):
+    for pool, spec in enumerate(batch.pools.specs if done < batch.steps else ()):
         rps = batch.tables.rates[row, pool, done + 1 :]
         others = plan[done:].sum(axis=1) - plan[done:, pool]
-        costs = np.empty((len(rps), int(spec["max"]) + 1))
-        _fill_costs(node, specs, pool, rps, others, batch.scenario.late_weight * caution, costs)
+        costs = step_costs(batch, pool, rps, others, caution)
         sizes = np.arange(costs.shape[1])
         odd = (sizes % 2 == 1) & (sizes != spec["min"]) & (sizes != spec["max"])
         costs[:, (sizes < spec["min"]) | (even & odd)] = _FORBIDDEN
         plan[done:, pool] = cheapest_path(costs, round(present[pool]), moves)
     return plan
+
+
+def step_costs(
+    batch: ReclaimBatch, pool: int, rps: Floats, others: Floats, caution: float = 1.0
+) -> Floats:
+    """[step, size]: cores kept, plus the price of late work. `others` are other pools' cores."""
+    node, specs = batch.pools.node, batch.pools.specs
+    costs = np.full((len(rps), int(specs["max"][pool]) + 1), _FORBIDDEN)
+    _fill_costs(node, specs, pool, rps, others, batch.scenario.late_weight * caution, costs)
+    return costs
 
 
 @kernel
@@ -75,7 +83,6 @@ def _fill_costs(
     late_weight: float,
     costs: Floats,
 ) -> None:
-    """[step, size]: cores kept, plus the price of the work that is late."""
     node, spec = nodes[0], specs[pool]
     for step in range(len(costs)):
         work, late = rps[step] * spec.cpu_per_request, 1.0
@@ -93,7 +100,8 @@ def _next_actions(batch: ReclaimBatch, plans: Floats) -> Floats:
     steps = np.minimum(batch.tables.clocks["step"], batch.steps - 1)
     sizes = plans[np.arange(batch.size), steps]
     if batch.scenario.regulator.kind == "katalyst":
-        sizes = np.where(sizes == batch.pools.specs["min"], 0.0, sizes)  # only so is an odd one had
+        # An odd minimum would be rounded up, so it is had by asking for less.
+        sizes = sizes - (sizes == batch.pools.specs["min"]) * (sizes % 2)
     return batch.stating(sizes - batch.reserve)
 
 

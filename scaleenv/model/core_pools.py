@@ -85,7 +85,7 @@ def reclaimed(node: Record, states: Records) -> float:
     """The cores that best-effort work has."""
     left = node.available + node.min_reclaimed
     for state in states:
-        left -= state.size
+        left -= state["size"]
     return left
 
 

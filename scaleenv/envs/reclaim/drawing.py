@@ -44,6 +44,8 @@ def draw_timeline(figure: "Figure", scenario: ReclaimScenario, log: Records, ste
     failing = (log["rps"] * (log["late_pct"] + log["dropped_pct"])).sum(axis=1)
     share = failing / np.maximum(log["rps"].sum(axis=1), 1e-12)
     missed.fill_between(minutes, share, step="pre", color="#d62728", linewidth=0.6)
+    missed.set_yscale("symlog", linthresh=1)
+    missed.set_yticks((0, 1, 10, 100), ("0", "1", "10", "100"))
     missed.set(ylabel="late, %", ylim=(0, 100), xlabel="minutes")
     missed.set_xlim(0, steps * scenario.interval / MINUTE)
     for axes in figure.axes:
