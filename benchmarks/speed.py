@@ -18,6 +18,7 @@ BATCHES = {
     "scaleenv/Place-v0": 64,
     "scaleenv/Provision-v0": 64,
     "scaleenv/Cluster-v0": 64,
+    "scaleenv/Reclaim-v0": 256,
 }
 ROUNDS = 7
 
