@@ -17,7 +17,7 @@ from ..parts import is_imported
 from .caveats import caveats
 from .frontier import PUNCTUAL, Frontier, Outcome
 from .replay import ReplicaCheck
-from .trials import CURRENT, TUNED, WORTHWHILE, Match, Proposal, Trials
+from .trials import CURRENT, RETUNED, TUNED, WORTHWHILE, Match, Proposal, Trials
 
 COLUMNS = ("", "against", "late", "replica-hours", "dollars", "saving")
 CAPTION = (
@@ -158,7 +158,10 @@ def _row(match: Match) -> list[str]:
         late = _late(ours) if ours.late.mean() > PUNCTUAL * 1.001 else f"≤ {PUNCTUAL}%"
     saving = _percent(match) + (f" ({match.later} stays later)" if match.later else "")
     hours = f"{ours.hours.mean():,.0f} vs {theirs.hours.mean():,.0f}"
-    return [match.challenger, match.holder, late, hours, f"{_usd(ours)} vs {_usd(theirs)}", saving]
+    holder = match.holder + " (moved)" * (
+        match.challenger != RETUNED and match.later != match.holder
+    )
+    return [match.challenger, holder, late, hours, f"{_usd(ours)} vs {_usd(theirs)}", saving]
 
 
 def _spell(outcome: Outcome) -> str:

@@ -36,10 +36,8 @@ class ReplicaCheck:
 
     @property
     def disagrees(self) -> bool:
-        real = self.exported.mean()
-        return (
-            abs(self.simulated.mean() - real) > _LEVEL_OFF * real or self.gap > _USUALLY_OFF * real
-        )
+        real, simulated = float(self.exported.mean()), float(self.simulated.mean())
+        return abs(simulated - real) > _LEVEL_OFF * real or self.gap > _USUALLY_OFF * real
 
     def describe(self) -> str:
         verb = "disagrees" if self.disagrees else "agrees"

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...scenario.autoscale import MAX_REPLICAS
+from ...scenario.current import Current
 from ...scenario.pods import ASSUMED_CPU, ASSUMED_MEMORY, PodClass
 from ...scenario.units import format_bytes, format_duration, format_millis
+from ...scenario.validation import validate
 from ..kubernetes import pod_request
 from .hpas import hpa_keys
 from .workloads import Workload
@@ -111,6 +113,7 @@ def _scaled_by_hpa(draft: Draft, running: dict[str, int]) -> tuple[dict[str, int
         draft.note(f"its HPA's maxReplicas is cut to {MAX_REPLICAS:,}")
     whole = {"cpu": draft.pod.cpu, "memory": draft.pod.memory}
     current = hpa_keys(hpa, running, whole, draft.workload.notes)
+    validate(Current, current, lambda _: hpa.place)
     containers = draft.workload.running_containers()
     unsized = not all(pod_request({"containers": [one]})["cpu"] for one in containers)
     if unsized and "target" in current and hpa is not draft.workload.manifest:

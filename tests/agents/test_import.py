@@ -1,0 +1,340 @@
+"""`scaleenv import`, from objects to a scenario that runs."""
+
+import contextlib
+import io
+import json
+import math
+import sys
+from decimal import Decimal
+
+import gymnasium as gym
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from importing.objects import (
+    as_yaml,
+    container,
+    cpu_metric,
+    hpa,
+    node,
+    node_pool,
+    pod,
+    thing,
+    workload,
+)
+
+from scaleenv import InputError, load_scenario
+from scaleenv.formats.importer.world import World
+from scaleenv_agents import evaluate, make_agent
+
+GIB = 2**30
+
+
+@pytest.fixture
+def imported(scaleenv, tmp_path):
+    """The scenario that some objects come to, and what was said of them."""
+
+    def call(*objects, flags=""):
+        (tmp_path / "in.yaml").write_text(as_yaml(*objects))
+        said = scaleenv(f"import in.yaml --out out.yaml {flags}").err
+        return load_scenario(tmp_path / "out.yaml"), said
+
+    return call
+
+
+@pytest.fixture
+def load_csv(tmp_path):
+    rows = [f"2024-05-01 {m // 60:02}:{m % 60:02},{40 + m % 3},7" for m in range(600)]
+    (tmp_path / "load.csv").write_text("\n".join(["time,web_rps,cart_rps", *rows]))
+
+
+def play(scenario, agent="current"):
+    return evaluate(scenario, [agent], 1, overrides={"episode": "2m"}).iloc[0]
+
+
+def test_every_real_file_runs_or_is_said_to_be_something_else(scaleenv, data, tmp_path):
+    others = {
+        "k9s-pdb.json": "only 1 PodDisruptionBudget",
+        "eks-workshop-affinity-patches.yaml": "is a partial patch",
+        "unrendered-helm-hpa.yaml.tpl": "is an unrendered Helm template",
+        "grafana-formatted-units.csv": "is a table",
+    }
+    folder = data("kubernetes/files")
+    files = sorted(folder.glob("*/*"))
+    assert len(files) >= 38
+    for path in [*files, folder / "dumps", folder]:
+        what = others.get(path.name, "export of metrics" if path.parent.name == "metrics" else "")
+        said = scaleenv(f"import {path} --out {path.name}.yaml", status=2 if what else 0).err
+        assert what in said
+        assert what or play(tmp_path / f"{path.name}.yaml")["replica_hours"] > 0, path
+
+
+def test_real_hpas_find_their_targets_or_are_named(scaleenv, data, tmp_path):
+    shop = data("kubernetes/files/manifests")
+    said = scaleenv(f"import {shop}/sock-shop.yaml {shop}/sock-shop-hpa-v1.yaml --out o.yaml").err
+    services = {service.name: service for service in load_scenario(tmp_path / "o.yaml").services}
+    assert len(services) == 14
+    assert sum(service.current.target == 0.5 for service in services.values()) == 7
+    assert "Deployment 'cart', is not there (did it mean 'carts'?)" in said
+
+
+def test_quantities_are_kubernetes_own(data, tmp_path):
+    cases = json.loads(data("kubernetes/quantity_cases.json").read_text())
+
+    def cpu_of(written):
+        text = as_yaml(workload(containers=[container({"cpu": "AMOUNT"})]))
+        (tmp_path / "in.yaml").write_text(text.replace("AMOUNT", written))
+        return World([str(tmp_path / "in.yaml")]).workloads["web"].pod().cpu
+
+    for text, value in cases["valid"].items():
+        if Decimal(value) <= 10**6:  # unquoted, so that YAML has the chance to misread it
+            assert cpu_of(text) == math.ceil(Decimal(value) * 1000), text
+    for text in cases["invalid"]:
+        with pytest.raises(InputError, match=r"line 1 \(web\).*not a quantity"):
+            cpu_of(f"'{text}'")
+
+
+def test_a_pipe_and_traces_at_their_own_level(scaleenv, monkeypatch, load_csv, tmp_path):
+    secret = container(
+        limits={"cpu": 1}, env=[{"name": "KEY", "value": "hunter2"}], args=["hunter2"]
+    )
+    objects = [workload(containers=[secret]), hpa(), workload("cart"), workload("mail")]
+    text = as_yaml(*objects, thing("Secret", "s", stringData={"key": "hunter2"}))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode("utf-16"))))
+    printed = scaleenv("import - --trace web=load.csv:web_rps --out sub/shop.yaml")
+    written = (tmp_path / "sub/shop.yaml").read_text()
+    assert "hunter2" not in written + printed.out + printed.err
+    assert "invented load on cart, mail;" in printed.err
+    assert "# - invented load on cart, mail;" in written
+    scenario = load_scenario(tmp_path / "sub/shop.yaml")
+    assert (scenario.interval, scenario.guard.kind) == (15, "none")
+    assert {service.balancer for service in scenario.services} == {"per-replica"}
+
+    flags = "--trace cart=load.csv:cart_rps --set episode=10m --episodes 1 --steps-csv"
+    scaleenv(f"evaluate sub/shop.yaml {flags} --agents static --out out")
+    rps = pd.read_csv(tmp_path / "out/steps.csv").groupby("service")["rps"].mean()
+    assert (rps["web"], rps["cart"]) == pytest.approx((41, 7), rel=0.01)
+
+
+def test_init_containers_hold_room_but_the_hpa_divides_by_what_runs(imported):
+    inits = [
+        container({"cpu": "100m"}, {"cpu": "200m"}, restartPolicy="Always"),
+        container({"cpu": "900m"}),
+    ]
+    running = [container(limits={"cpu": "400m", "memory": "1Gi"})]
+    scenario, _ = imported(
+        workload(containers=running, initContainers=inits), hpa(targetCPUUtilizationPercentage=60)
+    )
+    (web,) = scenario.services
+    assert (web.cpu, web.memory, web.current.running_cpu) == (1000, GIB, 500)
+    assert web.current.target == 0.3  # 60% of 500m is 30% of a core
+
+
+V1_EXTRAS = {
+    "autoscaling.alpha.kubernetes.io/behavior": '{"ScaleUp": null, "ScaleDown": {"Policies": '
+    '[{"Type": "Pods", "Value": 1, "PeriodSeconds": 60}], "StabilizationWindowSeconds": 0}}',
+    "autoscaling.alpha.kubernetes.io/metrics": '[{"type": "Resource", "resource": '
+    '{"name": "memory", "targetAverageUtilization": 95}}]',
+}
+
+
+def custom(name):
+    return [{"type": "Pods", "pods": {"metric": {"name": name}, "target": {"averageValue": "12"}}}]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, {"target": 0.8}),
+        ({"metrics": cpu_metric(averageValue="250m")}, {"target": 0.25}),
+        ({"metrics": custom("http_requests_per_second")}, {"target": None, "rps_target": 12}),
+        ({"metrics": custom("queue_depth")}, {"target": 0.8, "other_metrics": ("queue_depth",)}),
+        ({"behavior": {"scaleUp": {"tolerance": "50m"}}}, {"tolerance": 0.05}),
+        ({"metadata": {"annotations": V1_EXTRAS}}, {"target": None, "memory_target": 0.95}),
+    ],
+)
+def test_hpas_of_every_version(imported, keys, expected):
+    current = imported(workload(namespace="shop"), hpa(**keys))[0].services[0].current
+    assert {key: getattr(current, key) for key in expected} == expected
+
+
+def test_current_keeps_to_its_behavior_and_holds_a_fixed_count(imported):
+    slow = hpa(metadata={"annotations": V1_EXTRAS}, targetCPUUtilizationPercentage=50)
+    scenario, _ = imported(workload(), slow, workload("cart", replicas=4))
+    quiet = {"services.web.replicas.initial": 9, "services.web.load.mean_rps": 0.1}
+    quiet["services.web.idle_memory"] = 0.01
+    env = gym.make("scaleenv/Autoscale-v0", scenario=scenario, overrides=quiet, action="replicas")
+    agent, (observation, _), counts = make_agent("current", env), env.reset(seed=0), []
+    for _ in range(9):
+        counts.append(agent.predict(observation)[0].tolist())
+        observation = env.step(counts[-1])[0]
+    assert counts == [[web, 4] for web in (8, 8, 8, 8, 7, 7, 7, 7, 6)]  # a pod a minute
+
+
+def test_current_is_the_hpa_with_the_same_target(imported):
+    scenario, _ = imported(workload(), hpa(metrics=cpu_metric(averageUtilization=65)))
+    frame = evaluate(
+        scenario, ["current", "hpa:target=0.65", "hpa"], 2, overrides={"episode": "1h"}
+    )
+    hours = frame.groupby("agent")["replica_hours"].sum()
+    assert hours["current"] == hours["hpa:target=0.65"] < hours["hpa"]
+    with pytest.raises(InputError, match="`scaleenv import` writes one"):
+        play("autoscale/diurnal")
+
+
+def test_a_dump_without_kinds_counts_each_pod_once(scaleenv, tmp_path):
+    hashed = {"app": "web", "pod-template-hash": "5d"}
+    times = {"PodScheduled": "2024-01-01T00:00:00Z", "Ready": "2024-01-01T00:01:15Z"}
+    conditions = [{"type": k, "status": "True", "lastTransitionTime": t} for k, t in times.items()]
+    items = [
+        workload(replicas=2),
+        *(node(name) for name in "abc"),
+        *(
+            pod(f"w{n}", "ReplicaSet/web-5d", n, "1100m", hashed, status={"conditions": conditions})
+            for n in "ab"
+        ),
+        *(pod(f"l{n}", "DaemonSet/logs", n) for n in "abc"),
+        *(pod(f"db-{i}", "StatefulSet/db", "a") for i in range(3)),
+        pod("etcd", "Node/c", "c", "1"),
+        pod("done", "Job/once", "c", status={"phase": "Succeeded"}),
+    ]
+    for item in items:
+        del item["kind"]
+    (tmp_path / "dump.json").write_text(json.dumps({"kind": "List", "items": items}))
+    scaleenv("import dump.json --out o.yaml")
+    scenario = load_scenario(tmp_path / "o.yaml")
+    services = [(s.name, s.cpu, s.current.replicas, s.startup) for s in scenario.services]
+    assert services == [("web", 1100, 2, 75), ("db", 500, 3, 30)]
+    assert [(n.count, n.cpu, n.pods) for n in scenario.nodes] == [(2, 3500, 109), (1, 2500, 108)]
+
+
+def test_constraints_daemons_budgets_and_priorities(imported):
+    apart = {
+        "labelSelector": {"matchLabels": {"app": "web"}},
+        "topologyKey": "kubernetes.io/hostname",
+    }
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
+    budget = {"minAvailable": "50%", "selector": {"matchLabels": {"app": "web"}}}
+    scenario, said = imported(
+        workload("batch", nodeSelector={"disk": "tape"}),
+        workload(replicas=5, affinity=affinity, priorityClassName="high"),
+        workload("huge", containers=[container({"cpu": 64})]),
+        workload("agent", "DaemonSet", nodeSelector={"disk": "ssd"}),
+        thing("PriorityClass", "high", value=10),
+        thing("PodDisruptionBudget", "web", spec=budget),
+        node("a", {"disk": "ssd"}),
+        node("b"),
+        node("c", taints=[{"key": "master", "effect": "NoSchedule"}]),
+    )
+    assert [(s.name, s.max_unavailable) for s in scenario.services] == [("web", 2), ("batch", None)]
+    assert [group.cpu for group in scenario.nodes] == [3000, 4000, 4000]
+    assert "'huge' is skipped: its pod is larger than every node" in said
+    assert "batch: no node matches" in said
+    assert play(scenario)["replica_hours"] == pytest.approx(3 * 2 / 60)  # web has two nodes
+
+
+def test_node_pools_make_a_cluster(imported):
+    pool = node_pool(
+        ("karpenter.sh/capacity-type", "In", ["spot", "on-demand"]),
+        ("kubernetes.io/arch", "In", ["arm64"]),
+        ("karpenter.k8s.aws/instance-cpu", "Gte", ["4"]),
+        limits={"cpu": 16},
+        disruption={"consolidationPolicy": "WhenEmpty", "consolidateAfter": "1m"},
+    )
+    group = {"name": "db", "desiredCapacity": 3, "instanceType": "r5.large"}
+    config = thing("ClusterConfig", "c", nodeGroups=[group | {"taints": {"db": "x:NoSchedule"}}])
+    nodes = node("own", {"karpenter.sh/nodepool": "main"}), node("other")
+    scenario, said = imported(
+        workload(), hpa(), workload("logs", "DaemonSet"), pool, config, *nodes
+    )
+    db, *bought, other = scenario.pools
+    assert (db.machine, db.min, db.max, db.taints[0].value) == ("r5.large", 3, 3, "x")
+    assert (other.name, other.min, other.max) == ("other", 1, 1)
+    assert bought
+    for own in bought:
+        assert own.spot
+        assert own.machine[2] == "g"
+        assert 4000 <= own.cpu <= own.cpu * own.max <= 16_000
+    assert scenario.controllers.nodes == "karpenter:consolidation=empty:consolidate_after=1m"
+    assert scenario.daemons[0].cpu == 1000
+    assert "unknown machine type" in said
+    assert play(scenario)["bill_usd"] > 0
+
+
+def test_scaled_to_zero_stays_there_unless_it_has_load(imported, load_csv):
+    objects = workload(replicas=0), workload("cart", replicas=0), hpa()
+    scenario, _ = imported(*objects, flags="--trace cart=load.csv:cart_rps")
+    assert [service.current.replicas for service in scenario.services] == [0, 1]
+    assert play(scenario)["replica_hours"] == pytest.approx(2 / 60)
+    assert imported(*objects)[0].services[0].current.target == 0.8
+
+
+def test_namespaces_tell_workloads_apart(imported):
+    objects = workload(namespace="a"), workload(namespace="b"), hpa(namespace="b")
+    services = imported(*objects)[0].services
+    assert [(s.name, s.current.target) for s in services] == [("a/web", None), ("b/web", 0.8)]
+    (kept,) = imported(*objects, flags="--only b/*")[0].services
+    assert (kept.name, kept.current.namespace) == ("web", "b")
+
+
+def test_an_edited_scenario_is_not_lost(imported, tmp_path):
+    (tmp_path / "out.yaml").write_text("mine")
+    for _ in range(2):
+        imported(workload("a\nb: {"))
+    assert [path.read_text() for path in tmp_path.glob("*.bak")] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "line 3: is an unrendered Helm"),
+        ("kind: Pod\nmetadata: {name: '{{ .Release.Name }}'}\n", "unrendered Helm"),
+        ("replicaCount: 2\n", "part of a Helm chart"),
+        ("- {op: add, path: /spec}\n", "JSON patch"),
+        ("NAME   READY   STATUS\nweb    1/1     Running\n", "kubectl's table"),
+        ("kind: Pod\n\tspec: 1\n", "line 2: not valid YAML"),
+        ("- " * 300, "nested more than"),
+        (as_yaml(workload(replicas="many")), "line 1 (web): not a Deployment"),
+        (as_yaml(workload(), hpa(minReplicas=40)), "minReplicas (40) is outside"),
+        (as_yaml(workload(), hpa(behavior={"scaleUp": {"selectPolicy": "Most"}})), "(web): "),
+    ],
+)
+def test_wrong_input_is_named_and_nothing_is_written(scaleenv, tmp_path, text, message):
+    (tmp_path / "in.yaml").write_text(text)
+    assert message in scaleenv("import in.yaml --out out.yaml", status=2).err
+    assert [path.name for path in tmp_path.iterdir()] == ["in.yaml"]
+
+
+def places(value):
+    """Each container inside a value, with each of its keys."""
+    keys = value if isinstance(value, dict) else range(len(value) if isinstance(value, list) else 0)
+    for key in keys:
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.property
+@settings(max_examples=150)
+@given(
+    st.integers(0, 10**6), st.sampled_from([None, -1, 0, 10**30, "x", True, [], [1], {}, {"a": 1}])
+)
+def test_any_one_wrong_value_imports_or_is_an_input_error(tmp_path_factory, where, wrong):
+    objects = [
+        workload(replicas=2, priorityClassName="high", tolerations=[{"key": "k"}]),
+        hpa(
+            metrics=cpu_metric(averageUtilization=50), behavior={"scaleUp": {"selectPolicy": "Max"}}
+        ),
+        node("a", {"zone": "a"}),
+        pod("p", "DaemonSet/d", "a"),
+        node_pool(("kubernetes.io/arch", "In", ["amd64"]), limits={"cpu": 99}),
+        thing("ClusterConfig", "c", nodeGroups=[{"name": "g", "minSize": 1, "labels": {"a": "b"}}]),
+    ]
+    everywhere = list(places(objects))
+    holder, key = everywhere[where % len(everywhere)]
+    holder[key] = wrong
+    path = tmp_path_factory.getbasetemp() / "mutated.json"
+    path.write_text(json.dumps(objects))
+    with contextlib.suppress(InputError):
+        assert World([str(path)]).keys({})["task"] in ("autoscale", "cluster")
