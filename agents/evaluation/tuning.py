@@ -83,7 +83,7 @@ def _tune_apart(
 ) -> dict[str, Any]:
     """Together, each move of one service's option would simulate all the others again."""
     best, own_load, groups = dict(fixed), parts.measured(scenario), parts.call_groups(scenario)
-    with progress_bar(f"refining {name}", len(groups), verbose) as show:
+    with progress_bar(f"tuning {name} for each service", len(groups), verbose) as show:
         for done, group in enumerate(groups, start=1):
             part = parts.only(scenario, group)
             if any(service.replicas.min < service.replicas.max for service in part.services):
