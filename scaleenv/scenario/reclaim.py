@@ -101,8 +101,8 @@ class NoRegulator(Section):
 
 def _spell_out_kind(regulator: Any) -> Any:
     """A kind alone is short for its section, and a section's kind is `katalyst` unless given."""
-    if regulator is None or isinstance(regulator, str):
-        return {"kind": regulator or "none"}
+    if regulator is None or isinstance(regulator, str | int | float):
+        return {"kind": "none" if regulator is None else str(regulator)}
     return {"kind": "katalyst"} | regulator if isinstance(regulator, dict) else regulator
 
 
