@@ -128,12 +128,16 @@ def pod_keys(pod: Object) -> dict[str, Any]:
 
 
 def pod_request(spec: Object, missing: Mapping[str, int] | None = None) -> Counter[str]:
-    """The most that the pod asks for at once. An init container runs beside earlier sidecars."""
+    """Requests of the pod as a whole take the place of its containers'."""
+    total = Counter({**_containers_request(spec, missing or {}), **_whole_request(spec)})
+    return total + Counter(_amounts(spec.get("overhead") or {}))
+
+
+def _containers_request(spec: Object, missing: Mapping[str, int]) -> Counter[str]:
+    """The most that they ask for at once. An init container runs beside earlier sidecars."""
 
     def request(container: Object) -> Counter[str]:
-        resources = container.get("resources") or {}
-        given = (resources.get("limits") or {}) | (resources.get("requests") or {})
-        return Counter({**(missing or {}), **_amounts(given)})
+        return Counter({**missing, **_given(container)})
 
     sidecars: Counter[str] = Counter()
     peak: Counter[str] = Counter()
@@ -141,13 +145,22 @@ def pod_request(spec: Object, missing: Mapping[str, int] | None = None) -> Count
         peak |= sidecars + request(container)
         if container.get("restartPolicy") == "Always":
             sidecars += request(container)
-    running = sum(map(request, spec["containers"]), sidecars)
-    total = peak | running
-    # Requests of the pod as a whole take the place of its containers'.
+    return peak | sum(map(request, spec["containers"]), sidecars)
+
+
+def _whole_request(spec: Object) -> dict[str, int]:
+    """With limits, the API server fills these in: from any container's, or else from the limit."""
     whole = spec.get("resources") or {}
-    limits = {k: v for k, v in _amounts(whole.get("limits") or {}).items() if not total[k]}
-    total = Counter({**total, **limits, **_amounts(whole.get("requests") or {})})
-    return total + Counter(_amounts(spec.get("overhead") or {}))
+    if filled := _amounts(whole.get("limits") or {}):
+        containers = [*spec["containers"], *(spec.get("initContainers") or ())]
+        named = {name for one in containers for name in _given(one)} & {"cpu", "memory"}
+        filled |= {name: _containers_request(spec, {})[name] for name in named}
+    return filled | _amounts(whole.get("requests") or {})
+
+
+def _given(container: Object) -> dict[str, int]:
+    resources = container.get("resources") or {}
+    return _amounts((resources.get("limits") or {}) | (resources.get("requests") or {}))
 
 
 def _amounts(quantities: Object) -> dict[str, int]:

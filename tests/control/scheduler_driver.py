@@ -24,7 +24,13 @@ def is_worded_alike(spec):
 def replay(recording, profile, strategy):
     """Returns the plugins whose scores told some nodes apart."""
     steps = recording["steps"]
-    bench = Bench(map(node_keys, recording["nodes"]), [pod_keys(step["pod"]) for step in steps])
+    pods = [step["pod"] for step in steps]
+    # In 1.34, NodeResourcesFit's score alone overlooks a newcomer's pod-level resources. Ours does
+    # not, so it is given a twin that has none.
+    whole = [i for i, pod in enumerate(pods) if "resources" in pod["spec"]]
+    twins = {i: twin for twin, i in enumerate(whole, start=len(pods))}
+    pods += [pods[i] | {"spec": pods[i]["spec"] | {"resources": {}}} for i in twins]
+    bench = Bench(map(node_keys, recording["nodes"]), map(pod_keys, pods))
     names, scored = [node.name for node in bench.nodes], set()
     resources = ["nvidia.com/gpu" if name == "gpu" else name for name in bench.resources]
     for pod, step in enumerate(steps):
@@ -40,9 +46,10 @@ def replay(recording, profile, strategy):
             for plugin, scorer in (PLUGINS | {"NodeResourcesFit": strategy}).items():
                 theirs = [step["plugin_scores"][node].get(plugin, 0) for node in ours]
                 alone = profile.model_copy(update={"weights": {scorer: profile.weights[scorer]}})
-                assert bench.scores(pod, alone, feasible) == theirs, (pod, plugin)
+                seen_as = twins.get(pod, pod) if scorer == strategy else pod
+                assert bench.scores(seen_as, alone, feasible) == theirs, (pod, plugin)
                 scored |= {plugin} if len(set(theirs)) > 1 else set()
             totals = [step["total_scores"][node] for node in ours]
-            assert bench.scores(pod, profile, feasible) == totals
+            assert pod in twins or bench.scores(pod, profile, feasible) == totals
         bench.bind(pod, names.index(step["chosen"]))
     return scored

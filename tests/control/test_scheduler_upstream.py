@@ -176,3 +176,11 @@ def test_a_spread_with_an_empty_selector_counts_no_pod():
         bench = Bench([{"labels": {"area": area}} for area in "ab"], [own])
         bench.bind(0, 0)
         assert bench.feasible(0) == expected
+
+
+def test_a_pods_own_limit_is_its_request_where_no_container_has_one():
+    """As kube-scheduler 1.34.3 did: a request of 0 is one, and no default is added for scores."""
+    containers = [{"resources": {"requests": {"memory": "0"}}}]
+    keys = pod(containers=containers, resources={"limits": {"cpu": "3", "memory": "6G"}})
+    assert (keys["cpu"], keys["memory"]) == ("3", 0)
+    assert (keys["assumed_cpu"], keys["assumed_memory"]) == ("0", 0)
