@@ -98,7 +98,7 @@ class Api:
                 yield response
         except urllib3.exceptions.HTTPError as error:
             raise ApiError(f"{self.host}: no answer: {error.__cause__ or error}") from None
-        except json.JSONDecodeError:
+        except (json.JSONDecodeError, UnicodeDecodeError):
             raise ApiError(f"{self.host}: the answer is not from Kubernetes' API") from None
 
     def _refusal(self, status: Object, code: int) -> ApiError:

@@ -3,7 +3,9 @@
 import json
 import socket
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
@@ -102,9 +104,15 @@ class _Handler(BaseHTTPRequestHandler):
         return body
 
     def _refuse(self, status: HTTPStatus, cause: str) -> None:
-        self.close_connection = True  # some of the request may be unread
+        self.close_connection = True
         self.server.log({"error": cause})
         self._answer(status, {"Error": cause})
+        # Closing on a caller who is still sending would lose them the answer.
+        deadline = time.monotonic() + _TIMEOUT
+        with suppress(OSError):
+            self.connection.shutdown(socket.SHUT_WR)
+            while time.monotonic() < deadline and self.connection.recv(2**16):
+                pass
 
     def _answer(self, status: HTTPStatus, content: Any) -> None:
         body = json.dumps(content).encode()

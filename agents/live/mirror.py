@@ -7,7 +7,8 @@ from typing import Any
 
 from .api import Api, ApiError, Object
 
-_RETRY, _GONE = 1.0, 1000
+_RETRY, _BREATH = 1.0, 0.05  # seconds between watches: after a failure, and otherwise
+_GONE = 1000
 
 
 class Mirror:
@@ -34,7 +35,7 @@ class Mirror:
         self._items = {uid: digest for uid, digest in digests.items() if digest is not None}
 
     def _follow(self) -> None:
-        while not self.closed.is_set():
+        while not self.closed.wait(_RETRY if self.trouble else _BREATH):
             try:
                 if self.trouble:
                     self._list()
@@ -43,7 +44,6 @@ class Mirror:
                     self._take(change, changed)
             except Exception as error:  # were this thread to end, the copy would freeze unnoticed
                 self.trouble = ApiError(str(error))
-                self.closed.wait(_RETRY)
 
     def _take(self, change: str, changed: Object) -> None:
         self._version = changed["metadata"]["resourceVersion"]

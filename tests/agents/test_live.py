@@ -256,7 +256,8 @@ def test_a_bad_request_gets_an_error_and_the_next_is_served(extender):
         status, answer = post(extender, body)
         assert (status, list(answer)) == (400, ["Error"]), body
     assert post(extender, {}, "/filter")[0] == 404
-    for length, status in ((MAX_REQUEST_BYTES + 1, 413), (-1, 411), ("9" * 5000, 413)):
+    assert post(extender, b" " * (MAX_REQUEST_BYTES + 1))[0] == 413
+    for length, status in ((-1, 411), ("9" * 5000, 413)):
         with socket.create_connection(("127.0.0.1", extender.port)) as raw:
             raw.sendall(f"POST /prioritize HTTP/1.1\r\nContent-Length: {length}\r\n\r\n".encode())
             assert raw.makefile().readline().split()[1] == str(status)
