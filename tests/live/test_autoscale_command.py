@@ -143,7 +143,7 @@ def test_a_trained_policy_scales_a_deployment(
         command.wait_for(lambda: count() > service.rps / REPLICA_RPS, "enough replicas")
 
         service.reporting = False
-        command.next_lines(1, lambda line: "stale" in str(line["held"]), "stale metrics")
+        command.next_lines(1, lambda line: "stale (0 of" in str(line["held"]), "stale metrics")
         before, service.rps = count(), 20
         held = command.next_lines(2, lambda line: True, "two more steps")
         assert [(line["agent"], line["applied"]) for line in held] == [(None, False)] * 2

@@ -1,0 +1,81 @@
+"""The resource and external metrics APIs, answered by a test, behind the real API server."""
+
+import json
+import ssl
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from live.programs import wait_for
+
+_SERVICES = "/apis/apiregistration.k8s.io/v1/apiservices"
+_LISTS = {"metrics.k8s.io": "PodMetricsList", "external.metrics.k8s.io": "ExternalMetricValueList"}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def handle(self):
+        with suppress(OSError):  # the controller was stopped while it waited
+            super().handle()
+
+    def do_GET(self):
+        status, content = 200, {}
+        match urlsplit(self.path).path.split("/")[2:]:
+            case [group, "v1beta1"]:
+                content = {"kind": "APIResourceList", "apiVersion": "v1", "resources": []}
+                content["groupVersion"] = f"{group}/v1beta1"
+            case [group, "v1beta1", "namespaces", namespace, _]:
+                content = {"kind": _LISTS[group], "apiVersion": f"{group}/v1beta1"}
+                content["items"] = self.server.items_for(namespace)
+            case _:
+                status = 404
+        body = json.dumps(content).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+@contextmanager
+def metrics_api(kube, items_for):
+    """`items_for(namespace)` answers each request, and the HPA's sync waits for it."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(kube.certificate, kube.key)
+    with _Server(("127.0.0.1", 0), _Handler) as server:
+        server.socket = tls.wrap_socket(
+            server.socket, server_side=True, do_handshake_on_connect=False
+        )
+        server.items_for = items_for
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            _register(kube, server.server_port)
+            yield
+        finally:
+            server.shutdown()
+
+
+def _register(kube, port):
+    namespace, spec = kube.namespace(), {"type": "ExternalName", "externalName": "localhost"}
+    path = f"/api/v1/namespaces/{namespace}/services"
+    kube.create(path, {"metadata": {"name": "metrics"}, "spec": spec})
+    for group in _LISTS:
+        spec = {"group": group, "version": "v1beta1", "insecureSkipTLSVerify": True}
+        spec |= {"groupPriorityMinimum": 100, "versionPriority": 100}
+        spec["service"] = {"namespace": namespace, "name": "metrics", "port": port}
+        kube.create(_SERVICES, {"metadata": {"name": f"v1beta1.{group}"}, "spec": spec})
+
+    def is_available(group):
+        status = kube.get(f"{_SERVICES}/v1beta1.{group}")["status"]
+        return any(condition["status"] == "True" for condition in status.get("conditions", ()))
+
+    wait_for(lambda: all(map(is_available, _LISTS)), "the metrics API")
