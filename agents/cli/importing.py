@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from ..evaluation.verdict.replay import ReplicaCheck
 
+_MANY_SERVICES = 50
 _ASSUMED = (
     "manifests do not say what a request costs: cpu_per_request and slo are assumed, so that the "
     "load suits today's replicas. Set slo yourself, and fit the rest with `scaleenv calibrate`"
@@ -49,8 +50,10 @@ def import_scenario(
     from scaleenv.formats.importer import writing
     from scaleenv.formats.importer.world import World
 
-    if out.is_dir() or any(Path(path).resolve() == out.resolve() for path in paths):
-        raise InputError(f"--out {out}: is a folder or one of the inputs; name a new file")
+    if (out.exists() and not out.is_file()) or any(
+        Path(path).resolve() == out.resolve() for path in paths
+    ):
+        raise InputError(f"--out {out}: is no plain file, or is one of the inputs; name another")
     reading = options.reading_options(context.params)
     if reading and not trace:
         raise InputError(f"--{next(iter(reading)).replace('_', '-')}: needs --trace")
@@ -62,11 +65,10 @@ def import_scenario(
     }
     keys = world.keys(traces)
     notes = [*world.notes, _ASSUMED]
+    if len(world.drafts) > _MANY_SERVICES:
+        notes.append("so many services take long, and much memory, to evaluate; --only picks some")
     if invented := [draft.name for draft in world.drafts if "load" in draft.remarks]:
-        notes.append(
-            f"invented load on {', '.join(invented)}; "
-            f"give the real one as --trace {invented[0]}=FILE[:COLUMN]"
-        )
+        notes.append(_invented_note(invented))
     _write(writing.scenario_text(keys, world.drafts, notes), out)
     for note in writing.service_notes(world.drafts) + notes:
         say(f"note: {writing.printable(note)}")
@@ -74,6 +76,11 @@ def import_scenario(
     print(f"Wrote {out}: {len(world.drafts):,} service(s) from {world.objects.tally()}. Next:")
     print(f"  scaleenv train {file} --out {run}")
     print(f"  scaleenv evaluate {file} --agents current,hpa-tuned,{run} --out {run}/test")
+
+
+def _invented_note(names: Sequence[str]) -> str:
+    flag = f"--trace {names[0]}=FILE[:COLUMN]"
+    return f"invented load on {', '.join(names)}; give the real one as {flag}"
 
 
 def replica_checks(scenario: Any, given: Sequence[str]) -> "list[ReplicaCheck]":

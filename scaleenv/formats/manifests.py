@@ -130,7 +130,7 @@ def _opened(content: Any, source: str, listed: str, number: int) -> Iterator[Man
         # The API's own lists, such as a NodeList, leave the kind out of their items.
         for i, item in enumerate(content["items"], start=1):
             yield from _opened(item, source, str(kind).removesuffix("List") or listed, i)
-    elif kind := kind or listed or (number and _kind_by_shape(content)):
+    elif kind := kind or listed or ("metadata" in content and _kind_by_shape(content)):
         line = getattr(content, "line", None)
         place = f", line {line}" if line else f", item {number}" if number else ""
         yield Manifest(kind, content, source + place)
@@ -149,7 +149,7 @@ def _kind_by_shape(item: Object) -> str:
         "DaemonSet": "updateStrategy" in spec or "desiredNumberScheduled" in status,
         "Deployment": "template" in spec and "selector" in spec,
     }
-    return next((kind for kind, fits in signs.items() if fits), "")
+    return next((kind for kind, fits in signs.items() if fits), "without a kind")
 
 
 def _refuse_other_formats(text: str, source: str) -> None:

@@ -278,6 +278,13 @@ def test_namespaces_tell_workloads_apart(imported):
     assert (kept.name, kept.current.namespace) == ("web", "b")
 
 
+def test_a_document_without_a_kind_is_read_by_its_shape_or_counted(imported):
+    bare = [{k: v for k, v in one.items() if k != "kind"} for one in (workload(), thing("", "x"))]
+    scenario, said = imported(*bare)
+    assert scenario.services[0].current.workload == "Deployment/web"
+    assert "1 without a kind" in said
+
+
 def test_an_edited_scenario_is_not_lost(imported, tmp_path):
     (tmp_path / "out.yaml").write_text("mine")
     for _ in range(2):

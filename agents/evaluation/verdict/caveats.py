@@ -46,6 +46,11 @@ def _of_the_load(trials: Trials) -> Iterator[str]:
         )
     elif worth < _ENOUGH_EPISODES:
         yield f"The test is short: it is worth {worth:.1f} separate episodes; raise --episodes."
+    elif demand.replays and (seen := worth * demand.steps * demand.interval / demand.span) < 0.5:
+        yield (
+            f"The episodes cover about {seen:.0%} of the test split, and may miss its peaks; "
+            "raise --episodes."
+        )
 
 
 def _of_the_model(trials: Trials) -> Iterator[str]:

@@ -54,6 +54,10 @@ def judge(comparison: Comparison, checks: Sequence[ReplicaCheck] = ()) -> Verdic
         verdict.headline += f": nothing was tried against them (add {TUNED} to --agents)"
     elif comparison.worth < 2:
         verdict.headline += " for now: there is too little test data to tell"
+    elif verdict.answer == "keep" and any(map(_is_open, verdict.matches)):
+        verdict.headline += (
+            " for now: a saving is possible, but takes more episodes or data to show"
+        )
     elif verdict.answer == "keep":
         verdict.headline += ": nothing here is clearly cheaper at equal lateness"
     verdict.warnings += caveats(trials, checks)
@@ -65,6 +69,10 @@ def judge(comparison: Comparison, checks: Sequence[ReplicaCheck] = ()) -> Verdic
             "count on."
         )
     return verdict
+
+
+def _is_open(match: Match) -> bool:
+    return match.share.mean >= WORTHWHILE and not match.saving.excludes_zero()
 
 
 def _consider_retuning(verdict: Verdict, trials: Trials, retuned: Frontier) -> None:

@@ -112,7 +112,8 @@ class Frontier:
         tight, loose = self.at(notch), self.at(notch - 1)
         low, high = tight.late.mean() + _TINY, loose.late.mean() + _TINY
         if notch == -_FURTHEST:
-            return Reading(tight, "equal" if level == PUNCTUAL else "earlier")
+            is_equal = level == PUNCTUAL or math.isclose(low, level, rel_tol=0.01)
+            return Reading(tight, "equal" if is_equal else "earlier")
         if loose.dollars.mean() >= tight.dollars.mean():
             return Reading(tight, "equal")
         # Lateness falls about exponentially with room, so a straight line would overprice it.

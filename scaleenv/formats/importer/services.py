@@ -182,5 +182,7 @@ def _rounded(value: float) -> float:
 
 def _identity(workload: Workload) -> dict[str, str]:
     version = "" if workload.api_version == "apps/v1" else f"{workload.api_version}/"
-    keys = {"workload": f"{version}{workload.kind}/{workload.name}"}
-    return keys | ({"namespace": workload.namespace} if workload.namespace else {})
+    is_bare = workload.kind == "Pod"  # no HPA could name it
+    keys = {} if is_bare else {"workload": f"{version}{workload.kind}/{workload.name}"}
+    namespace = workload.namespace or (workload.hpa.namespace if workload.hpa else "")
+    return keys | ({"namespace": namespace} if namespace else {})

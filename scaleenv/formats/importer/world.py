@@ -12,15 +12,21 @@ from ...scenario.pools import MACHINE_LABEL, Amounts, Pool, Prices
 from ...scenario.units import format_bytes, format_duration, format_millis
 from ..manifests import Manifest
 from . import nodes, placement
+from .eksctl import GROUP_LABELS, read_node_groups
 from .hpas import attach_hpas
-from .pools import GROUP_LABELS, KARPENTER_POOL, Needs, Pools
+from .karpenter import KARPENTER_POOL, read_node_pool
+from .pools import Needs, Pools, Reader
 from .services import Draft, Recorded, draft_service
 from .sources import Objects
 from .workloads import Workload, find_running
 
 INTERVAL = 15.0  # how often the real HPA syncs
 _MOST_SERVICES = 1000
-_CAPACITY = ("Node", "NodePool", "Provisioner", "ClusterConfig")
+_POOLS: dict[str, Reader] = {
+    "ClusterConfig": read_node_groups,
+    "NodePool": read_node_pool,
+    "Provisioner": read_node_pool,
+}
 
 
 class World:
@@ -43,7 +49,7 @@ class World:
             )
 
     def _stand_in(self) -> Workload:
-        if not (capacity := self.objects.of(*_CAPACITY)):
+        if not (capacity := self.objects.of("Node", *_POOLS)):
             found = self.objects.tally()
             causes = [f"there is only {found}, and no workload, HPA or node"] * bool(found)
             raise InputError("nothing to import: " + "\n  ".join([*causes, *self.notes]))
@@ -98,7 +104,7 @@ class World:
     def _capacity(self) -> tuple[dict[str, Any], list[NodeGroup]]:
         pods, running = [draft.pod for draft in self.drafts], self.running
         labels = placement.node_label_keys(pods)
-        pools = Pools(self.objects, self._needs(ZONE in labels)).read()
+        pools = Pools(self.objects, self._needs(ZONE in labels)).read(_POOLS)
         listed = self.objects.of("Node")
         if pools.keys:
             return self._pools(pools, listed, labels)

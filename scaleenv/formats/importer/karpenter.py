@@ -1,0 +1,115 @@
+"""Karpenter's NodePools, as a scenario's `pools`."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ...scenario.catalogue import MACHINES
+from ...scenario.constraints import ZONE, Requirement
+from ...scenario.pools import MACHINE_LABEL
+from ...scenario.units import format_duration, parse_duration, parse_quantity
+from ..manifests import Manifest, Object
+from .machines import OS, likely_machines, machine_keys, machine_labels, machine_of
+from .pools import ZONES, Pools, named, taints_of
+
+KARPENTER_POOL = "karpenter.sh/nodepool"
+_CAPACITY_TYPE, _FAMILY = "karpenter.sh/capacity-type", "karpenter.k8s.aws/instance-family"
+_MACHINES_A_POOL, _MOST_NODES = 4, 10_000
+
+
+def read_node_pool(pools: Pools, pool: Manifest) -> Iterator[dict[str, Any]]:
+    template = pool.spec.get("template") or {"spec": pool.spec, "metadata": pool.spec}
+    spec = template.get("spec") or {}
+    rules = [
+        Requirement(key=r["key"], operator=r["operator"], values=r.get("values") or ())
+        for r in map(_with_strict_bounds, spec.get("requirements") or ())
+    ]
+    listed = {rule.key: list(rule.values) for rule in rules if rule.operator == "In"}
+    types = [rule for rule in rules if rule.key == _CAPACITY_TYPE]
+    spot = bool(types) and all(rule.matches({_CAPACITY_TYPE: "spot"}) for rule in types)
+    labels = {key: values[0] for key, values in listed.items() if key != ZONE}
+    labels |= (template.get("metadata") or {}).get("labels") or {}
+    labels |= {KARPENTER_POOL: pool.name, _CAPACITY_TYPE: "spot" if spot else "on-demand"}
+    machines, zones = _machines(pools, rules, listed), pools.zones(listed.get(ZONE) or ZONES)
+    limits = pool.spec.get("limits") or {}
+    limits = limits.get("resources") or limits
+    pools.objects.notes.append(
+        f"{pool.place}: "
+        + (f"stands here for {', '.join(machines)}" if machines else "allows no known machine")
+        + (", each with the whole of its limits" if limits and len(machines) > 1 else "")
+    )
+    for machine in machines:
+        most = _most_nodes(pools, machine, limits)
+        own = {"labels": labels | machine_labels(machine), "taints": taints_of(spec), "max": most}
+        own |= {"priority": pool.spec["weight"]} if pool.spec.get("weight") else {}
+        for zone in zones if most else ():
+            name = named(f"{pool.name}-{machine}", zone, zones)
+            yield name | machine_keys(machine, spot, pools.unknown) | own
+    if not pools.rule.startswith("karpenter"):
+        pools.rule = _karpenter_rule(pool.spec.get("disruption") or {})
+
+
+def _machines(pools: Pools, rules: list[Requirement], listed: dict[str, list[str]]) -> list[str]:
+    """A few of those that the requirements allow, from small to large."""
+    known = machine_labels("g5.xlarge").keys() - {OS}
+    rules = [rule for rule in rules if rule.key in known]
+    tiers = [list(MACHINES), likely_machines(listed.get(_FAMILY, []))]
+    for names in [listed[MACHINE_LABEL]] if MACHINE_LABEL in listed else tiers:
+        allowed = [n for n in names if all(r.matches(machine_labels(n)) for r in rules)]
+        allowed.sort(key=lambda name: machine_of(name).price)
+        plain = [name for name in allowed if not machine_of(name).gpus]
+        with_gpus = [name for name in allowed if name not in plain]
+        if allowed:
+            return _spread(pools, plain) + _spread(pools, with_gpus) * (
+                pools.needs.gpus or not plain
+            )
+    return []
+
+
+def _spread(pools: Pools, names: list[str]) -> list[str]:
+    """Evenly by price, up to the first that holds the largest pod and half of all of them."""
+    cores, gibibytes = pools.needs.largest
+    cores, gibibytes = (
+        max(cores, pools.needs.cores / 2),
+        max(gibibytes, pools.needs.gibibytes / 2),
+    )
+    sizes = map(machine_of, names)
+    ample = [0.8 * one.cores >= cores and 0.7 * one.gibibytes >= gibibytes for one in sizes]
+    names = names[: max(ample.index(True) + 1, _MACHINES_A_POOL)] if any(ample) else names
+    stride = (len(names) - 1) / (_MACHINES_A_POOL - 1)
+    picked = (names[round(i * stride)] for i in range(_MACHINES_A_POOL) if names)
+    return list(dict.fromkeys(picked))
+
+
+def _most_nodes(pools: Pools, machine: str, limits: Object) -> int:
+    """No more than the services could fill, because each node that may be is a row of state."""
+    own, needs = machine_of(machine), pools.needs
+    filled = max(needs.cores / own.cores, needs.gibibytes / own.gibibytes, needs.pods / own.pods)
+    most = min(needs.pods if needs.gpus else math.ceil(2 * filled), _MOST_NODES - 3) + 3
+    for key, size in (("cpu", own.cores), ("memory", own.gibibytes * 2**30)):
+        if limits.get(key) is not None:
+            most = min(most, int(parse_quantity(limits[key]) / size))
+    return most
+
+
+def _with_strict_bounds(rule: Object) -> Object:
+    """Karpenter has two operators more than Kubernetes."""
+    step = {"Gte": -1, "Lte": 1}.get(rule["operator"])
+    if not step:
+        return rule
+    return {**rule, "operator": rule["operator"][:2], "values": [int(rule["values"][0]) + step]}
+
+
+def _karpenter_rule(disruption: Object) -> str:
+    rule, after = "karpenter", disruption.get("consolidateAfter")
+    if disruption.get("consolidationPolicy") == "WhenEmpty":
+        rule += ":consolidation=empty"
+    if after:
+        seconds = parse_duration("3650d" if after == "Never" else after)
+        rule += f":consolidate_after={format_duration(seconds)}"
+    for budget in (disruption.get("budgets") or ())[:1]:
+        with suppress(ValueError):
+            if str(budget["nodes"]).endswith("%") and "schedule" not in budget:
+                rule += f":budget={int(budget['nodes'][:-1])}"
+    return rule
