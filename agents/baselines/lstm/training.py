@@ -4,7 +4,9 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from torch.utils.tensorboard import SummaryWriter
@@ -16,6 +18,7 @@ from scaleenv.sources import hash_task
 
 from ...evaluation.episodes import TRAINING_SEED, VALIDATION_SEED
 from ...evaluation.tuning import tuning_folder
+from ...files import make_folder
 from ...ppo import runs
 from ...ppo.algorithms import lean_torch
 from ...ppo.settings import Settings, load_settings
@@ -89,6 +92,11 @@ def cached_run(scenario: AutoscaleScenario) -> Path:
     kernels = hash_task(scenario.task, Path(__file__))
     question = [scenario_now.identity(), settings.model_dump(), sources, code, kernels]
     folder = tuning_folder() / hashlib.sha256(json.dumps(question).encode()).hexdigest()[:32]
-    if not (folder / runs.RECORD).exists() or runs.read_run(folder).steps_done < settings.steps:
-        train_lstm(scenario_now, folder, settings, verbose=False)
+    if not folder.exists():
+        # It appears whole, since another process may be reading it, or training the same.
+        make_folder(folder.parent)
+        with TemporaryDirectory(dir=folder.parent) as scratch:
+            train_lstm(scenario_now, Path(scratch, "run"), settings, verbose=False)
+            with suppress(OSError):  # the other was first
+                Path(scratch, "run").rename(folder)
     return folder
