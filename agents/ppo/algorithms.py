@@ -42,9 +42,13 @@ def is_own_code(settings: Settings) -> bool:
     return ":" in settings.algo
 
 
-def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgorithm:
+def find_algorithm(settings: Settings) -> Any:
     """A user's own algorithm is an SB3 class, or a function from the environment to a model."""
-    maker = import_callable(settings.algo) if is_own_code(settings) else _known(settings.algo)
+    return import_callable(settings.algo) if is_own_code(settings) else _known(settings.algo)
+
+
+def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgorithm:
+    maker = find_algorithm(settings)
     keywords = _keywords(settings)
     accepted = inspect.signature(maker).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
