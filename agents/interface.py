@@ -32,6 +32,8 @@ class Recipe:
     batched: bool = True  # whether it is known to play many episodes side by side
     options: Mapping[str, Any] = field(default_factory=dict)  # a baseline's, as given or tuned
     note: str = ""
+    method: str = ""  # equal for runs that differ in their training seed alone
+    seed: int = 0
 
 
 def batch_of(env: Any) -> Batch:

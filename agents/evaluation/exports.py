@@ -12,11 +12,11 @@ _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
 def write_episodes(comparison: Comparison, path: Path) -> None:
-    _write([comparison.frame()], path)
+    write_csv([comparison.frame()], path)
 
 
 def write_steps(comparison: Comparison, path: Path) -> None:
-    _write(_histories(comparison), path)
+    write_csv(_histories(comparison), path)
 
 
 def _histories(comparison: Comparison) -> Iterator[pd.DataFrame]:
@@ -25,7 +25,7 @@ def _histories(comparison: Comparison) -> Iterator[pd.DataFrame]:
             yield pd.DataFrame({"agent": agent, "episode": episode, **batch.history(row)})
 
 
-def _write(frames: Iterable[pd.DataFrame], path: Path) -> None:
+def write_csv(frames: Iterable[pd.DataFrame], path: Path) -> None:
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         for number, frame in enumerate(frames):
             # An apostrophe keeps a spreadsheet from running a name such as =cmd() as a formula.

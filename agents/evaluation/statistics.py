@@ -31,3 +31,14 @@ def estimate(values: Any, worth: float, risk: float = 0.05) -> Estimate:
     return Estimate(
         mean, float(stdtrit(worth - 1, 1 - risk / 2) * math.sqrt(np.var(values) / (worth - 1)))
     )
+
+
+def over_seeds(values: Floats) -> Estimate:
+    """Of a method's mean. `values` is [training seed, episode]."""
+    return estimate(values.mean(axis=1), len(values))
+
+
+def over_seeds_and_episodes(values: Floats, worth: float) -> Estimate:
+    """The two margins add in squares. With one seed there is only that of the episodes."""
+    mean, margin = estimate(values.mean(axis=0), worth)
+    return Estimate(mean, math.hypot(margin, over_seeds(values).margin if len(values) > 1 else 0))

@@ -22,12 +22,12 @@ class Row(NamedTuple):
 def summarise(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
     best, everyone = comparison.best_baseline(), comparison.results | comparison.unguarded
     places = {
-        metric: _decimals([played.mean(metric) for played in everyone.values()])
+        metric: decimals([played.mean(metric) for played in everyone.values()])
         for metric in {*metrics, comparison.metric}
     }
 
     def row(name: str, played: Played) -> Row:
-        cells = [_spell(estimate(played.metrics[m], comparison.worth), places[m]) for m in metrics]
+        cells = [spell(estimate(played.metrics[m], comparison.worth), places[m]) for m in metrics]
         if best in (None, name):
             return Row(name, cells, "", "best baseline" if best else "")
         difference = comparison.difference(played, str(best))
@@ -35,7 +35,7 @@ def summarise(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
         verdict = verdict if difference.excludes_zero() else UNCLEAR
         if name in comparison.recipes and comparison.recipes[name].role == "bound":
             verdict += f" ({TASKS[comparison.scenario.task].bound})"
-        return Row(name, cells, _spell(difference, places[comparison.metric], "+"), verdict)
+        return Row(name, cells, spell(difference, places[comparison.metric], "+"), verdict)
 
     return [row(name, played) for name, played in everyone.items()]
 
@@ -54,12 +54,12 @@ def caption(comparison: Comparison) -> str:
     )
 
 
-def _decimals(means: Sequence[float]) -> int:
+def decimals(means: Sequence[float]) -> int:
     """Enough for four figures of a usual value, and three places at most."""
     usual = sorted(map(abs, means))[len(means) // 2]
     return 3 if usual < 10 else max(3 - int(math.log10(usual)), 0)
 
 
-def _spell(value: Estimate, places: int, plus: str = "") -> str:
+def spell(value: Estimate, places: int, plus: str = "") -> str:
     margin = f"{value.margin:.{places}f}" if math.isfinite(value.margin) else "?"
     return f"{value.mean:{plus}.{places}f} ± {margin}"

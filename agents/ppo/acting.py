@@ -102,7 +102,10 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
         note += "; trained on another scenario"
     if 0 < run.steps_done < run.settings.steps:
         note += f"; training is unfinished ({run.steps_done:,} of {run.settings.steps:,} steps)"
-    return Recipe(build, env_options=options, note=note)
+    method = repr(
+        [run.scenario_identity, run.steps_done, run.settings.model_dump(exclude={"seed"})]
+    )
+    return Recipe(build, env_options=options, note=note, method=method, seed=run.settings.seed)
 
 
 def load_policy(

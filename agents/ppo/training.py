@@ -43,9 +43,13 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     device: str = "cpu",
+    baselines: bool = True,
     verbose: bool = False,
 ) -> Path:
-    """Train on the scenario's training split, as `scaleenv train` does. Returns the run folder."""
+    """Train on the scenario's training split, as `scaleenv train` does. Returns the run folder.
+
+    Without `baselines`, TensorBoard draws none, which saves their tuning and changes nothing else.
+    """
     folder, world = Path(out), load_scenario(scenario, overrides)
     algo = reference_of(algo) if callable(algo) else algo
     world = setup_of(world.task).world(world)
@@ -84,13 +88,15 @@ def train(
             run = runs.describe_run(world, settings, model.policy, batch.observation_version)
             runs.create_run(folder, run, world)
         if run.steps_done < settings.steps:
-            _learn(model, world, folder, run, verbose)
+            _learn(model, world, folder, run, baselines, verbose)
         elif verbose:
             say(f"{folder}: has its {run.steps_done:,} steps already; a larger --steps trains on")
     return folder
 
 
-def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbose: bool) -> None:
+def _learn(
+    model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, baselines: bool, verbose: bool
+) -> None:
     settings, env = run.settings, model.get_env()
     assert env is not None
     # Seeds next to each other would share all rows but one, and a resumed run would repeat itself.
@@ -103,7 +109,7 @@ def _learn(model: BaseAlgorithm, world: Scenario, folder: Path, run: Run, verbos
         name: resolve(name, scenario, objective=settings.objective, verbose=verbose)
         for name in task.rivals
         # Tuning for each service would take longer than the training.
-        if not (name.endswith(TUNED) and has_several_services(scenario))
+        if baselines and not (name.endswith(TUNED) and has_several_services(scenario))
     }
     try:
         setup.train_parts(world, folder, settings, verbose)

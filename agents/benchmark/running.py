@@ -1,0 +1,65 @@
+"""Computing the cells that are not kept yet."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..ppo.runs import RECORD
+from ..recipes import TUNED
+from ..terminal import say
+from ..workers import Runner
+from ..workers.jobs import Job, Outcome, write_files
+from ..workers.store import Store
+from .cells import RUN, Cell
+
+
+def compute(cells: Sequence[Cell], store: Store, out: Path, run: Runner) -> list[str]:
+    """Each cell is kept as it ends. Returns a message for each that failed."""
+    missing = {cell.key: cell for cell in cells if store.get(cell.key) is None}
+    # The long ones first, so that no core is left alone with one at the end.
+    waiting = sorted(missing.values(), key=lambda c: (not c.training_key, TUNED not in c.agent))
+    kept = sum(cell.key not in missing for cell in cells)
+    say(f"{len(cells)} cells: {kept} kept in {out}, {len(cells) - kept} to compute")
+    trained = [_kept_training(cell, store, out) for cell in waiting]
+    jobs = [
+        _on_its_run(cell, out) if earlier else cell.job
+        for cell, earlier in zip(waiting, trained, strict=True)
+    ]
+    failures = []
+    for done, (number, outcome) in enumerate(run(jobs), start=1):
+        cell, count = waiting[number], f"[{done}/{len(jobs)}]"
+        if outcome.error:
+            failures.append(store.put_failure(cell.key, cell.title, outcome))
+            say(f"{count} {failures[-1]}")
+            continue
+        if cell.training_key and not trained[number]:
+            _keep_training(cell, outcome, store, out)
+        timings = {"cpu_seconds": outcome.cpu_seconds} | (trained[number] or {})
+        store.put(cell.key, cell.title, outcome.value | timings)
+        say(f"{count} {cell.title}: {outcome.cpu_seconds:.1f} s")
+    return failures
+
+
+def _kept_training(cell: Cell, store: Store, out: Path) -> dict[str, Any] | None:
+    is_there = cell.training_key and (out / cell.run / RECORD).is_file()
+    return store.get(cell.training_key) if is_there else None
+
+
+def _on_its_run(cell: Cell, out: Path) -> Job:
+    folder, job = str((out / cell.run).absolute()), cell.job
+    return replace(job, arguments=job.arguments | {"kept": folder}, inputs=(*job.inputs, folder))
+
+
+def _keep_training(cell: Cell, outcome: Outcome, store: Store, out: Path) -> None:
+    """The folder is named by the method's hash, so what it replaces is an older copy of ours."""
+    folder = out / cell.run
+    partial = folder.with_name(f".{folder.name}")
+    shutil.rmtree(partial, ignore_errors=True)
+    own = {name: data for name, data in outcome.files.items() if Path(name).is_relative_to(RUN)}
+    write_files(partial, {str(Path(name).relative_to(RUN)): data for name, data in own.items()})
+    shutil.rmtree(folder, ignore_errors=True)
+    partial.rename(folder)
+    timing = {"training_seconds": outcome.value["training_seconds"]}
+    store.put(cell.training_key, f"{cell.title}: its training", timing)

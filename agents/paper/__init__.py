@@ -1,0 +1,1 @@
+"""Results as a paper wants them: scores with intervals, tables and learning curves."""
