@@ -1,0 +1,1 @@
+"""The files of Alibaba's 2018 Global Scheduling Algorithm Competition: data sets and plans."""
