@@ -20,6 +20,10 @@ Bools: TypeAlias = NDArray[np.bool_]
 Records: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of Records; kernels read its fields as attributes
 
+# Casts for kernels: Numba compiles a callee again for each width and constant that it is given.
+whole = cast(Callable[[Any], int], np.int64)
+single = cast(Callable[[Any], float], np.float32)
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need not count references, which costs more than they do.
@@ -76,5 +80,5 @@ def routine(function: Function) -> Function:
 
 
 def vectorised(function: Function) -> Function:
-    """The same for a loop whose sum may be taken in any order, and so several terms at a time."""
-    return cast(Function, register_jitable(fastmath=True, **_OPTIONS)(function))
+    """`inline`, for a loop whose sum may be taken in any order, and so several terms at a time."""
+    return cast(Function, register_jitable(forceinline=True, fastmath=True, **_OPTIONS)(function))

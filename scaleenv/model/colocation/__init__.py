@@ -1,0 +1,1 @@
+"""Services with daily curves, and batch jobs, on the nodes and the fit check of every task."""
