@@ -8,7 +8,7 @@ from .scenario import Scenario, list_scenarios, load_scenario
 __all__ = ["InputError", "InputWarning", "Scenario", "list_scenarios", "load_scenario"]
 
 # Entry points are text, so that Numba loads with the first environment and not with the package.
-for _task in ("Autoscale", "Place", "Provision", "Cluster", "Reclaim"):
+for _task in ("Autoscale", "Place", "Provision", "Cluster", "Reclaim", "Colocate"):
     gymnasium.register(
         f"scaleenv/{_task}-v0",
         entry_point=f"scaleenv.envs.{_task.lower()}.env:{_task}Env",

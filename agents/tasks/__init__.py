@@ -1,6 +1,6 @@
 """The tasks, by the name that scenarios give them."""
 
-from . import autoscale, cluster, place, provision, reclaim
+from . import autoscale, cluster, colocate, place, provision, reclaim
 
 TASKS = {
     "autoscale": autoscale.TASK,
@@ -8,6 +8,7 @@ TASKS = {
     "provision": provision.TASK,
     "cluster": cluster.TASK,
     "reclaim": reclaim.TASK,
+    "colocate": colocate.TASK,
 }
 
 

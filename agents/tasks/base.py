@@ -24,3 +24,4 @@ class Task:
     bound: str = "knows the future"  # what the table says of an agent that is no fair rival
     tuning_episodes: int = 48
     for_tuning: Callable[[Scenario], Scenario] = lambda scenario: scenario  # or a smaller one
+    usual_episodes: Callable[[Scenario], int] = lambda scenario: 20  # of an evaluation

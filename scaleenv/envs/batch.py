@@ -96,7 +96,7 @@ class Batch(ABC):
                 f"expected {self.size} action(s) of {self.action_space}, not {actions!r}"
             ) from None
 
-    def _take_choices(self, actions: Any, into: Floats, limits: Any) -> Ints:
+    def take_choices(self, actions: Any, into: Floats, limits: Any) -> Ints:
         """Whole numbers below `limits`, with 0 in the rows that are not running."""
         self._take(actions, into)
         into[~self.running] = 0

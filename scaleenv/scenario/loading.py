@@ -11,6 +11,7 @@ from ..plugins import reference_of
 from .autoscale import AutoscaleScenario
 from .base import Scenario, Section
 from .cluster import ClusterScenario
+from .colocate import ColocateScenario
 from .documents import Document, read_document
 from .overrides import apply_overrides, is_overridden
 from .place import PlaceScenario
@@ -27,8 +28,10 @@ _TASKS: dict[str, type[Scenario]] = {
     "provision": ProvisionScenario,
     "cluster": ClusterScenario,
     "reclaim": ReclaimScenario,
+    "colocate": ColocateScenario,
 }
-_FILE_KEYS = (("load", "trace"), ("nodes", "file"), ("pods", "file"))  # each under its parent
+# Each under its parent.
+_FILE_KEYS = (("data", "tianchi"), ("load", "trace"), ("nodes", "file"), ("pods", "file"))
 RUN_RECORD = "run.json"  # what makes a folder a run
 
 

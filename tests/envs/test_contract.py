@@ -38,6 +38,11 @@ VARIANTS = [
     ("scaleenv/Reclaim-v0", {"episode": "2m"}),
     ("scaleenv/Reclaim-v0", {"episode": "2m", "action": "continuous", "regulator": None}),
     ("scaleenv/Reclaim-v0", {"episode": "2m", "action": "cores", "scenario": "reclaim/two-pools"}),
+    ("scaleenv/Colocate-v0", {"sample_machines": 6, "candidates": 4}),
+    (
+        "scaleenv/Colocate-v0",
+        {"sample_machines": 4, "scenario": "colocate/batch", "action": "direct"},
+    ),
 ]
 every_variant = pytest.mark.parametrize(("env_id", "options"), VARIANTS)
 
@@ -138,7 +143,7 @@ def test_the_splits_and_the_seeds_give_different_episodes(env_id, options):
 
 
 @every_variant
-@pytest.mark.parametrize("action", [10**6, -2, float("nan"), "up", [0, 0, 0], None])
+@pytest.mark.parametrize("action", [10**6, -2, float("nan"), "up", [0] * 7, None])
 def test_an_action_outside_the_space_raises_and_moves_nothing(env_id, options, action):
     env = gym.make(env_id, **options).unwrapped
     env.reset(seed=0)

@@ -115,7 +115,7 @@ class ClusterBatch(Batch):
 
     def _advance(self, actions: Any) -> None:
         apps, desk, stepped = self.apps, self.desk, self.running.copy()
-        chosen = self._take_choices(actions, self.actions, self.limits)
+        chosen = self.take_choices(actions, self.actions, self.limits)
         own = {role: chosen[:, self.columns[role]] for role in self.agents_roles}
         if "replicas" in own:
             apps.decide(own["replicas"])

@@ -120,9 +120,9 @@ class ProvisionBatch(Batch):
     def _order(self, actions: Any, stepped: Bools) -> Bools:
         """Returns the rows in which a node was added, or for `pool` actions also drained."""
         if self.scenario.action == "pool":
-            chosen = self._take_choices(actions, self.actions, self.desk.pool_actions.n)
+            chosen = self.take_choices(actions, self.actions, self.desk.pool_actions.n)
             return self.desk.act(chosen, stepped)
-        wanted = self._take_choices(actions, self.actions, 2) > 0
+        wanted = self.take_choices(actions, self.actions, 2) > 0
         launches = self.desk.fleet.books["launches"].copy()
         self.desk.command(wanted | self.desk.staying() if self.terminates else wanted, stepped)
         return self.desk.fleet.books["launches"] > launches

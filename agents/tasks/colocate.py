@@ -1,0 +1,59 @@
+"""The co-location task: its baselines and its metrics."""
+
+from typing import Any
+
+from scaleenv import Scenario, load_scenario
+
+from ..baselines import colocators
+from ..baselines.base import RandomAgent
+from .base import Task
+
+_TUNING_MACHINES = 300
+
+
+def sampled(scenario: Any, machines: int) -> Scenario:
+    """The scenario on a sample of at most this many of its machines."""
+    if (scenario.episode_machines() or machines + 1) <= machines:
+        return scenario
+    return load_scenario(scenario, {"sample_machines": machines})
+
+
+def _usual_episodes(scenario: Any) -> int:
+    """A whole data set is one problem, and takes minutes."""
+    return 20 if scenario.episode_machines() else 1
+
+
+TASK = Task(
+    env_id="scaleenv/Colocate-v0",
+    headline="score",
+    columns=("machines_used", "moves", "unplaced_instances", "unplaced_tasks"),
+    baselines={
+        "random-fit": colocators.RandomFit,
+        "marginal-score": colocators.MarginalScore,
+        "first-fit-decreasing": colocators.FirstFitDecreasing,
+        "random": RandomAgent,
+        "anneal": colocators.Annealer,
+    },
+    default_agents=("random-fit", "first-fit-decreasing", "marginal-score"),
+    rivals=("random-fit", "marginal-score"),
+    agent_keys=("action", "candidates", "order"),
+    actions=("candidate", "direct"),
+    higher_is_better=(),
+    glossary={
+        "score": "The competition's: 1 for each used machine, and more for CPU over half of it. "
+        "Plus unplaced_price for each instance that found no place.",
+        "starting_score": "The score of the starting layout, without the jobs.",
+        "machines_used": "Machines with an instance or a task.",
+        "cpu_pct": "The used machines' CPU that is taken, over the day.",
+        "over_knee_pct": "The share of their quarter-hours above half of their CPU.",
+        "moves": "Instances placed or moved, over all rounds.",
+        "pieces": "Groups of a task's instances that share a machine and a start.",
+        "unplaced_instances": "Instances of services that end with no machine.",
+        "unplaced_tasks": "Instances of tasks that found no room in their window.",
+        "masked_actions": "Choices that were not on offer, or did not fit.",
+        "return": "The sum of the rewards: starting_score less score.",
+    },
+    tuning_episodes=8,
+    for_tuning=lambda scenario: sampled(scenario, _TUNING_MACHINES),
+    usual_episodes=_usual_episodes,
+)

@@ -1,0 +1,1 @@
+"""`scaleenv/Colocate-v0`."""
