@@ -14,6 +14,7 @@ from ..terminal import print_table, say
 from . import data, live, options
 from .calibrate import calibrate
 from .importing import import_scenario, replica_checks
+from .scoring import score
 
 app = Typer(
     help="Train policies that run a Kubernetes-style cluster, and compare them with its rules.",
@@ -76,6 +77,8 @@ def train(
     assignments: options.Assignments = None,
     nodes: options.NodeFile = None,
     pods: options.PodFile = None,
+    tianchi: options.Tianchi = None,
+    dataset: options.Dataset = None,
     trace: options.Traces = None,
     column: options.Column = None,
     time_column: options.TimeColumn = None,
@@ -114,7 +117,9 @@ def evaluate(
         str | None,
         Option(help="Baselines, run folders and module:factory, joined by commas."),
     ] = None,
-    episodes: Annotated[int, Option(help="How many test episodes each agent plays.")] = 20,
+    episodes: Annotated[
+        int | None, Option(help="How many test episodes each agent plays: 20, or 1 with --tianchi.")
+    ] = None,
     seed: Annotated[int, Option(help="Which test episodes.")] = 0,
     objective: options.Objective = None,
     steps_csv: Annotated[bool, Option("--steps-csv", help="Also write steps.csv.")] = False,
@@ -123,6 +128,8 @@ def evaluate(
     assignments: options.Assignments = None,
     nodes: options.NodeFile = None,
     pods: options.PodFile = None,
+    tianchi: options.Tianchi = None,
+    dataset: options.Dataset = None,
     trace: options.Traces = None,
     column: options.Column = None,
     time_column: options.TimeColumn = None,
@@ -167,6 +174,7 @@ def demo(
 
 app.command("import")(import_scenario)
 app.command()(calibrate)
+app.command()(score)
 app.add_typer(data.app, name="data")
 app.add_typer(live.app, name="live")
 

@@ -11,6 +11,7 @@ from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.errors import suggest
 from scaleenv.scenario.overrides import parse_assignments
 
+_TASK_OF_FLAG = {"nodes": "place", "pods": "place", "tianchi": "colocate", "dataset": "colocate"}
 READING_KEYS = ("column", "time_column", "values", "date_order", "decimal", "timezone", "gaps")
 _SERIES = "[SERVICE=]FILE[:COLUMN]"
 
@@ -40,6 +41,12 @@ NodeFile = Annotated[
 PodFile = Annotated[
     Path | None, Option(metavar="FILE", help="Placement: a table of pods, or kubectl's list.")
 ]
+Tianchi = Annotated[
+    Path | None, Option(metavar="DIR", help="Co-location: a folder of the competition's files.")
+]
+Dataset = Annotated[
+    str | None, Option(metavar="NAME", help="Co-location: which of the folder's data sets.")
+]
 Objective = Annotated[
     str | None,
     Option(help="The metric, or `return`, that tuning and the choice of checkpoint go by."),
@@ -66,11 +73,7 @@ def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
     """`flags` are a command's parameters, by name."""
     overrides = parse_assignments(flags["assignments"] or ())
     traces, reading = flags["trace"] or (), reading_options(flags)
-    for key in ("nodes", "pods"):
-        if flags[key]:
-            if (task := load_scenario(flags["scenario"], allow_code=True).task) != "place":
-                raise InputError(f"--{key}: is for placement scenarios, not {task} ones")
-            overrides[key] = {"file": str(flags[key])}
+    overrides = _files_given(flags) | overrides
     scenario = load_scenario(flags["scenario"], overrides, allow_code=flags["allow_code"])
     if not (traces or reading):
         return scenario
@@ -91,6 +94,23 @@ def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
     kept = {key: value for key, value in changes.items() if value is not None}
     overrides = changes | overrides | kept
     return load_scenario(flags["scenario"], overrides, allow_code=flags["allow_code"])
+
+
+def _files_given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    given = {key: str(flags[key]) for key in _TASK_OF_FLAG if flags.get(key)}
+    if not given:
+        return {}
+    scenario: Any = load_scenario(flags["scenario"], allow_code=True)
+    for key in given:
+        if scenario.task != _TASK_OF_FLAG[key]:
+            raise InputError(
+                f"--{key}: is for {_TASK_OF_FLAG[key]} scenarios, not {scenario.task} ones"
+            )
+    if scenario.task == "place":
+        return {key: {"file": file} for key, file in given.items()}
+    if not (folder := given.get("tianchi") or getattr(scenario.data, "tianchi", None)):
+        raise InputError("--dataset: needs --tianchi")
+    return {"data": {"tianchi": folder, "dataset": given.get("dataset")}}
 
 
 def service_names(scenario: Any) -> tuple[list[str], list[str]]:

@@ -59,7 +59,7 @@ class Comparison:
 def evaluate(
     scenario: ScenarioSource,
     agents: Mapping[str, Any] | Sequence[str],
-    episodes: int = 20,
+    episodes: int | None = None,
     *,
     seed: int = 0,
     overrides: Mapping[str, Any] | None = None,
@@ -69,6 +69,7 @@ def evaluate(
     """A row for each agent and test episode, and a column for each metric.
 
     `agents` maps labels to anything with `predict`, or to names that `make_agent` takes.
+    There are 20 episodes by default, and one of a whole Tianchi data set.
     """
     loaded = load_scenario(scenario, overrides)
     return compare(loaded, agents, episodes, seed, objective, allow_code).frame()
@@ -77,23 +78,19 @@ def evaluate(
 def compare(
     scenario: Scenario,
     agents: Mapping[str, Any] | Sequence[str],
-    episodes: int,
+    episodes: int | None,
     seed: int,
     objective: str | None = None,
     allow_code: bool = False,
     for_report: bool = False,
 ) -> Comparison:
-    labelled = _labelled(agents)
+    labelled, task = _labelled(agents), TASKS[scenario.task]
+    episodes = task.usual_episodes(scenario) if episodes is None else episodes
     if not 1 <= episodes <= MAX_EPISODES:
         raise InputError(f"episodes: should be 1 to {MAX_EPISODES:,}, not {episodes}")
     if seed < 0:
         raise InputError(f"seed: should be 0 or more, not {seed}")
-    task = TASKS[scenario.task]
-    env = gymnasium.make_vec(task.env_id, episodes, scenario=scenario, split="test")
-    env.reset(seed=seed)
-    check_objective(objective, batch_of(env))
-    worth = independent_episodes(batch_of(env).overlap())
-    notes = batch_of(env).notes + _overlap_notes(episodes, worth)
+    worth, notes = _survey(scenario, episodes, seed, objective)
     comparison = Comparison(scenario, objective or task.headline, seed, episodes, worth, notes)
     if for_report:
         for note in notes:
@@ -116,6 +113,17 @@ def compare(
             recipe_of(labelled[best], free), free
         )
     return comparison
+
+
+def _survey(
+    scenario: Scenario, episodes: int, seed: int, objective: str | None
+) -> tuple[float, list[str]]:
+    """What the test episodes are worth, and what a report should say of them."""
+    env = gymnasium.make_vec(TASKS[scenario.task].env_id, episodes, scenario=scenario, split="test")
+    env.reset(seed=seed)
+    check_objective(objective, batch_of(env))
+    worth = independent_episodes(batch_of(env).overlap())
+    return worth, batch_of(env).notes + _overlap_notes(episodes, worth)
 
 
 def _labelled(agents: Mapping[str, Any] | Sequence[str]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from .charts import charts_of
 from .charts.replicas import replica_charts
 from .comparison import Comparison
 from .exports import write_episodes, write_steps
+from .plans import write_plans
 from .summary import caption, difference_title, summarise
 from .verdict import decision
 from .verdict.replay import ReplicaCheck
@@ -49,6 +50,8 @@ def publish(
     if verdict:
         _announce(verdict, checks, folder / "hpa.yaml")
     write_episodes(comparison, folder / "episodes.csv")
+    if comparison.scenario.task == "colocate":
+        write_plans(comparison, folder / "plans")
     # One left by an earlier call would no longer match the episodes.
     if steps or (folder / "steps.csv").exists():
         write_steps(comparison, folder / "steps.csv")

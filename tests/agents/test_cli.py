@@ -103,7 +103,7 @@ def test_under_a_guard_the_best_baseline_is_also_shown_without_it(scaleenv, tmp_
         ("autoscale/diurnal --agents hpa,hpa", "named twice"),
         ("autoscale/diurnal --agents hpa,", "separated by commas"),
         ("autoscale/diurnal --agents .", "not a run folder"),
-        ("autoscale/diurnal --pods pods.csv", "is for placement scenarios"),
+        ("autoscale/diurnal --pods pods.csv", "is for place scenarios"),
         ("place/churn --trace load.csv", "has no request load"),
         ("place/churn --nodes absent.csv", "absent.csv: cannot be read"),
         ("place/churn --set arrivals.kind=replay", "needs a file of pods"),
