@@ -34,7 +34,7 @@ class Settings(Section):
     checkpoints: int = Field(ge=1, le=10_000)
     validation_episodes: int = Field(ge=1, le=2000)
     objective: str | None = None
-    nodes: int | None = Field(None, ge=1)  # that the placer samples for a training episode
+    nodes: int | None = Field(None, ge=1)  # sampled for a training episode, where pods are placed
     replica_steps: float = Field(1.0, gt=0)  # of a cluster's autoscaler, for each of `steps`
     search: Search | None = None
     decay: bool = False  # of the learning rate, in a line to 0
