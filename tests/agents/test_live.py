@@ -84,9 +84,11 @@ def test_it_holds_on_a_metric_that_is_missing_or_absurd(metric, value):
 def test_metrics_that_do_not_matter_hold_nothing_up():
     idle = Service("static:replicas=2", 4)
     idle.values |= {"rps": 0, "latency": np.nan, "dropped": np.nan}
-    hpa = Service("hpa", 4)
-    hpa.values = {"cpu": 1.0}
-    assert (idle.steps(1), hpa.steps(1)) == ([2], [8])
+    assert idle.steps(1) == [2]
+    for name in ("hpa", "current"):
+        hpa = Service(name, 4, **{"services.0.current": {"target": 0.5}})
+        hpa.values = {"cpu": 1.0}
+        assert hpa.steps(1) == [8]
 
 
 def test_averages_begin_at_the_first_sample():

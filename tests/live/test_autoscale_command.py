@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from live.command import Command
@@ -73,6 +74,11 @@ def service(kube, prometheus, rights):
         playing.join()
 
 
+@pytest.fixture(autouse=True)
+def no_hpa(kube, rights):
+    kube.delete(hpas_in(SHOP))
+
+
 @pytest.fixture
 def flags(prometheus):
     queries = [f"{name}=shop_{name}" for name in ("cpu", "rps", "late", "p95")]
@@ -99,15 +105,19 @@ def run(rights, flags, capsys):
 def test_beside_an_hpa_it_logs_both_and_refuses_to_apply(kube, service, run, autoscaler_run):
     kube.create(hpas_in(SHOP), HPA)
     kube.patch(f"{hpas_in(SHOP)}/web/status", {"status": {"desiredReplicas": 7}})
+
+    def wish_to_grow(*agent):
+        """It takes a moment until the pods are ready and have reported."""
+        (line,) = run(*agent)[1]
+        return line if (line["agent"] or 0) > 2 else None
+
     for agent in ((autoscaler_run,), ("hpa", "--scenario", "autoscale/diurnal")):
-        (line,) = wait_for(lambda: [x for x in run(*agent)[1] if x["agent"]], "a decision")  # noqa: B023
+        line = wait_for(partial(wish_to_grow, *agent), "a decision", pause=1)
         assert (line["replicas"], line["hpa"], line["applied"]) == (2, 7, False)
-        assert line["agent"] > 2
 
     status, lines, errors = run(autoscaler_run, "--apply")
     assert (status, lines, kube.replicas(SHOP, "web")) == (2, [], 2)
     assert "the HPA web scales shop/deployment/web too" in errors
-    kube.delete(hpas_in(SHOP))
 
 
 def test_it_refuses_what_it_may_not_do_and_what_would_do_harm(kube, run, autoscaler_run):
@@ -126,7 +136,6 @@ def test_a_write_yields_to_whoever_came_between(kube, rights):
     kube.create(hpas_in(SHOP), HPA | {"spec": HPA["spec"] | {"scaleTargetRef": target}})
     assert "the HPA web has this target" in other.scale(0, 5)
     assert Workload(kube.api, SHOP, "deployment", "web").hpa() is None
-    kube.delete(hpas_in(SHOP))
     with pytest.raises(ApiError, match="forbidden"):
         Api(CONTEXT, rights).request("DELETE", f"{deployments_in(SHOP)}/web")
     assert kube.replicas(SHOP, "other") == 0
@@ -159,7 +168,8 @@ def test_a_trained_policy_scales_a_deployment(
         # The way back.
         kube.create(hpas_in(SHOP), HPA)
         command.next_lines(1, lambda line: "the HPA web" in str(line["held"]), "the HPA")
-        before, service.rps = count(), 2000
+        before = count()
+        service.rps = 2000 if before < MOST else 1
         command.next_lines(2, lambda line: line["agent"] not in (None, before), "wishes")
         assert count() == before
         assert command.terminate() == 0
