@@ -19,6 +19,7 @@ from scaleenv.scenario.validation import validate
 from ..evaluation.comparison import MAX_EPISODES
 from ..ppo.seeds import MAX_SEEDS
 from ..ppo.settings import Settings, load_settings
+from ..tasks import TASKS
 
 DATA = "$DATA"
 ALL = "all"  # the scores over every group
@@ -32,7 +33,7 @@ class _Shared(Section):
     agents: list[str] = Field(default_factory=list)
     train: dict[str, dict[str, Any]] = Field(default_factory=dict)
     seeds: int = Field(3, ge=1, le=MAX_SEEDS)
-    episodes: int = Field(20, ge=1, le=MAX_EPISODES)
+    episodes: int | None = Field(None, ge=1, le=MAX_EPISODES)
     files: list[str] = Field(default_factory=list)
 
 
@@ -158,7 +159,7 @@ def _case(group: str, entry: _Entry, keys: _Shared, changes: Changes, folder: Pa
             raise InputError(f"train.{name}: {error}") from None
     zero, one = keys.anchors
     agents = tuple(dict.fromkeys([zero, one, *keys.agents, *changes.agents]))
-    sizes = keys.seeds, keys.episodes
+    sizes = keys.seeds, keys.episodes or TASKS[scenario.task].usual_episodes(scenario)
     return Case(_name_of(entry), group, scenario, (zero, one), agents, methods, *sizes, (*files,))
 
 

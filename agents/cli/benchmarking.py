@@ -91,6 +91,8 @@ def tune(
     assignments: options.Assignments = None,
     nodes: options.NodeFile = None,
     pods: options.PodFile = None,
+    tianchi: options.Tianchi = None,
+    dataset: options.Dataset = None,
     trace: options.Traces = None,
     column: options.Column = None,
     time_column: options.TimeColumn = None,

@@ -4,7 +4,7 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
@@ -12,6 +12,7 @@ from scaleenv import Scenario, list_scenarios, load_scenario
 
 from ..terminal import print_table, say
 from . import data, live, options
+from .benchmarking import benchmark, train_seeds, tune
 from .calibrate import calibrate
 from .importing import import_scenario, replica_checks
 from .scoring import score
@@ -28,7 +29,8 @@ _DEMO_SCENARIOS = ("autoscale/diurnal", "place/gpu-sharing")
 
 @app.command("list")
 def list_everything() -> None:
-    """Show the built-in scenarios and baselines."""
+    """Show the built-in scenarios, baselines and benchmark suites."""
+    from ..benchmark.suite import list_suites
     from ..recipes import baseline_names
     from ..tasks import TASKS
 
@@ -38,6 +40,8 @@ def list_everything() -> None:
         print_table([[f"  {one}", load_scenario(one).description] for one in own])
         stacks = [agent for agent in task.default_agents if "+" in agent]
         print(f"  baselines: {', '.join(stacks + baseline_names(name))}\n")
+    print("Suites, for `scaleenv benchmark`")
+    print_table([[f"  {name}", about] for name, about in list_suites().items()])
 
 
 @app.command()
@@ -66,6 +70,9 @@ def train(
     scenario: options.ScenarioName,
     out: Annotated[Path, Option(help="The run folder.")],
     seed: Annotated[int | None, Option(help="One seed gives one result.")] = None,
+    seeds: Annotated[
+        str | None, Option(help="A run for each, in --out: a count (3) or a list (1,2,5).")
+    ] = None,
     steps: Annotated[int | None, Option(help="How long to train.")] = None,
     algo: Annotated[str | None, Option(help="ppo, sac, proactive..., or module:factory.")] = None,
     config: Annotated[Path | None, Option(help="A YAML file of training settings.")] = None,
@@ -91,20 +98,14 @@ def train(
     """Train a policy on a scenario's training split."""
     world = options.chosen_scenario(context.params)
     from ..ppo import training
+    from ..ppo.seeds import parse_seeds
 
-    training.train(
-        world,
-        out,
-        algo=algo,
-        seed=seed,
-        steps=steps,
-        objective=objective,
-        config=config,
-        resume=resume,
-        overwrite=overwrite,
-        device=device,
-        verbose=True,
-    )
+    keys: dict[str, Any] = {"algo": algo, "steps": steps, "objective": objective, "config": config}
+    keys |= {"resume": resume, "overwrite": overwrite, "device": device, "verbose": True}
+    if seeds is None:
+        training.train(world, out, seed=seed, **keys)
+    else:
+        train_seeds(world, scenario, out, parse_seeds(seeds, seed), **keys)
     _point_to_tensorboard(out)
 
 
@@ -172,6 +173,8 @@ def demo(
     _point_to_tensorboard(out)
 
 
+app.command()(benchmark)
+app.command()(tune)
 app.command("import")(import_scenario)
 app.command()(calibrate)
 app.command()(score)

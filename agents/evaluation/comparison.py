@@ -11,6 +11,7 @@ from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.scenario import ScenarioSource
 
 from ..interface import Recipe, batch_of
+from ..ppo.seeds import seeds_in
 from ..recipes import resolve
 from ..tasks import TASKS, sign
 from ..terminal import say
@@ -138,7 +139,12 @@ def _labelled(agents: Mapping[str, Any] | Sequence[str]) -> dict[str, Any]:
         raise InputError("agents: one is named twice")
     if not labelled or "" in labelled:
         raise InputError("agents: expected names separated by commas, such as hpa,runs/mine")
-    return labelled
+    expanded: dict[str, Any] = {}
+    for label, agent in labelled.items():  # a folder of `train --seeds` stands for its runs
+        runs = seeds_in(agent).items()
+        own = {f"{str(label).rstrip('/')}/seed-{seed}": run for seed, run in runs}
+        expanded |= own or {label: agent}
+    return expanded
 
 
 def _refuse_other_worlds(label: str, recipe: Recipe, allowed: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ from .charts import charts_of
 from .charts.replicas import replica_charts
 from .comparison import Comparison
 from .exports import write_episodes, write_steps
+from .methods import methods_table
 from .plans import write_plans
 from .summary import caption, difference_title, summarise
 from .verdict import decision
@@ -44,6 +45,8 @@ def publish(
     ]
     print_table(rows, right=range(1, len(metrics) + 2))
     print(caption(comparison))
+    if methods := methods_table(comparison):
+        methods.show()
 
     verdict = decision.judge(comparison, checks) if decision.has_verdict(comparison) else None
     make_folder(folder)
@@ -96,6 +99,7 @@ def _page(
         replica_charts=list(replica_charts(checks)),
         metrics=metrics,
         rows=summarise(comparison, metrics),
+        methods=methods_table(comparison),
         others=others,
         other_rows=summarise(comparison, others),
         difference_title=difference_title(comparison),

@@ -41,11 +41,10 @@ class Table(NamedTuple):
             r"  \centering",
             rf"  \caption{{{_latex(self.caption)}}}",
             rf"  \label{{tab:{re.sub(r'[^A-Za-z0-9]+', '-', self.name)}}}",
-            r"  \begin{adjustbox}{max width=\linewidth}",
+            r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"  \begin{{tabular}}{{{columns}}}",
             *(r"    \toprule", header, r"    \midrule", *rows, r"    \bottomrule"),
-            r"  \end{tabular}",
-            r"  \end{adjustbox}",
+            r"  \end{tabular}}",
             r"\end{table}",
         ]
         return "\n".join([*lines, ""])
@@ -57,7 +56,7 @@ def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
 
 
 def as_latex(tables: Sequence[Table], notes: Sequence[str]) -> str:
-    needs = r"Needs \usepackage{booktabs,adjustbox}."
+    needs = r"Needs \usepackage{booktabs,graphicx}."
     comments = "".join(f"% {' '.join(note.split())}\n" for note in (needs, *notes))
     return "\n".join([comments, *(table.latex() for table in tables)])
 

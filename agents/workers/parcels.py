@@ -55,11 +55,13 @@ def perform_parcel(parcel: Parcel, *contents: bytes) -> Outcome:
 
 
 def _moved(job: Job, root: str) -> Job:
-    absolute = [re.escape(json.dumps(name)[1:-1]) for name in job.inputs if name.startswith("/")]
+    absolute = [Path(name) for name in job.inputs if Path(name).is_absolute()]
     if not absolute:
         return job
-    # A path is a whole value, or a part of an agent's name.
-    pattern = f'(?<=["+=])(?:{"|".join(absolute)})'
+    # A path is a whole value or a part of an agent's name. A scenario may name a file's folder.
+    spelt = [json.dumps(str(path))[1:-1] for path in absolute]
+    spelt += [json.dumps(str(folder))[1:] for path in absolute for folder in path.parents[:-1]]
+    pattern = f'(?<=["+=])(?:{"|".join(map(re.escape, spelt))})'
     text = re.sub(pattern, lambda found: root + found[0], json.dumps(job.arguments))
     return replace(job, arguments=json.loads(text))
 
