@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-live lint setup
+.PHONY: demo test test-live test-ray lint setup
 
 demo: setup
 	$(BIN)/scaleenv demo
@@ -14,6 +14,10 @@ test-live: setup
 	$(BIN)/python tests/live/programs.py
 	$(BIN)/pytest tests/live
 
+# Two Ray nodes on loopback, one of them killed midway.
+test-ray: setup
+	$(BIN)/pytest tests/distributed
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -25,5 +29,5 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,kubernetes]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,kubernetes,ray]'
 	touch $@
