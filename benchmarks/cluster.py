@@ -6,8 +6,8 @@ from scaleenv.scenario.cluster import ROLES
 from scaleenv_agents.evaluation.comparison import compare
 
 from .common import arguments, print_header, print_row, timed_run
-from .provision import RULES
 
+RULES = ("cluster-autoscaler", "karpenter", "waste-cost")
 CASES = ("shop", "gpu-inference")
 EPISODES = 60
 

@@ -4,9 +4,8 @@ from scaleenv_agents.baselines.lstm.examples import collect_second_days, errors_
 from scaleenv_agents.baselines.lstm.folders import read_trained
 from scaleenv_agents.baselines.lstm.training import cached_run
 
-from .autoscale import TRACES, scenario_of
 from .common import arguments, print_header, print_row
-from .rivals import APPLICATIONS
+from .loads import APPLICATIONS, TRACES, scenario_of
 
 EPISODES = 32
 

@@ -4,10 +4,11 @@ from scaleenv import load_scenario
 from scaleenv_agents.evaluation.episodes import play
 from scaleenv_agents.recipes import resolve
 
-from .autoscale import EPISODES, scenario_of
 from .common import arguments, print_header, print_row, timed_run
-from .rivals import RULES
+from .loads import scenario_of
 
+EPISODES = 100
+RULES = ("hpa", "reactive", "proactive", "knative", "keda", "predictive", "static")
 KEYS = {"startup": "Start-up", "cpu_per_request": "CPU", "load": "Load"}
 FACTORS = (0.7, 1.3)
 RANDOMISED = {"mismatch": dict.fromkeys(KEYS, FACTORS)}

@@ -16,6 +16,6 @@ groups:
       - {scenario: autoscale/diurnal, set: {episode: 1h}}
       - {scenario: autoscale/flash-crowd, set: {episode: 1h}}
   place:
-    anchors: [kube-scheduler, fgd]
+    anchors: [random, fgd]
     agents: [best-fit]
     scenarios: [place/gpu-sharing]
