@@ -14,7 +14,7 @@ from ..workers.store import Store
 from . import curves
 from .bootstrap import Interval, alone
 from .scores import Sheet, by_group, gather, overall
-from .suite_tables import group_tables, notes_on, overall_table
+from .suite_tables import group_tables, learners_table, notes_on, overall_table
 from .tables import as_latex, as_markdown
 
 
@@ -25,7 +25,9 @@ def publish(cells: Sequence[Cell], store: Store, out: Path) -> None:
     if others := store.from_other_versions & {cell.key for cell in cells}:
         notes.append(f"{len(others)} of the cells come from another version of scaleenv")
     each = [table for one in by_group(sheets).items() for table in group_tables(*one)]
-    summary = [overall_table(scores, sheets)] if scores else []
+    summary = [
+        one for one in (overall_table(scores, sheets), learners_table(sheets)) if one.rows[1:]
+    ]
 
     write_text(out / "tables.md", as_markdown([*summary, *each], notes))
     write_text(out / "tables.tex", as_latex([*summary, *each], notes))
@@ -40,7 +42,7 @@ def publish(cells: Sequence[Cell], store: Store, out: Path) -> None:
         for name in (curves.CSV, curves.PDF):
             (out / name).unlink(missing_ok=True)
 
-    for table in (*each, *summary):
+    for table in (*each, *reversed(summary)):
         table.show()
     print("", *(f"Note: {note}." for note in notes), sep="\n")
     print(f"Tables: {out / 'tables.md'} and {out / 'tables.tex'}")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
-from ..evaluation.statistics import Estimate
 from ..evaluation.summary import decimals, spell
 from ..tasks import TASKS, sign
 from .bootstrap import Interval, alone
@@ -24,6 +23,26 @@ def overall_table(scores: Sequence[tuple[str, str, int, Interval]], sheets: list
     )
     header = ["Group", "Agent", "Scores 0", "Scores 1", "Scenarios", "IQM"]
     return Table("overall", caption, [header, *rows], labels=4)
+
+
+def learners_table(sheets: Sequence[Sheet]) -> Table:
+    rows = [
+        [
+            *(sheet.case.name, sheet.metric, agent, str(len(result.runs))),
+            *(_entry(sheet, name, _mean) for name in (*sheet.case.anchors, agent)),
+            *(_entry(sheet, agent, text) for text in (_difference, _score)),
+        ]
+        for sheet in sheets
+        for agent, result in sheet.results.items()
+        if agent in sheet.case.methods or (result.role == "learner" and agent in sheet.case.agents)
+    ]
+    caption = (
+        "Each scenario alone: the means of the anchors and of each learner, with its 95% interval "
+        "over training seeds; its paired difference from the anchor that scores 1, with the "
+        "interval over episodes and seeds; and its score, with the bootstrap interval."
+    )
+    header = ["Scenario", "Metric", "Agent", "Seeds", "Scores 0", "Scores 1", "Mean"]
+    return Table("learners", caption, [[*header, "Difference", "Score"], *rows], labels=3)
 
 
 def group_tables(group: str, sheets: list[Sheet]) -> Iterator[Table]:
@@ -79,15 +98,16 @@ def notes_on(sheets: Sequence[Sheet]) -> list[str]:
 def _grid(
     sheets: Sequence[Sheet], agents: list[str], text: Callable[[Sheet, str], str]
 ) -> list[list[str]]:
-    def entry(sheet: Sheet, agent: str) -> str:
-        result = sheet.results.get(agent)
-        if result is None or not result.runs:
-            return "failed" if result else ""
-        lost = "" if result.complete else f" ({len(result.runs)} of {result.planned} seeds)"
-        return text(sheet, agent) + lost
-
-    rows = [[sheet.case.name, *(entry(sheet, agent) for agent in agents)] for sheet in sheets]
+    rows = [[one.case.name, *(_entry(one, agent, text) for agent in agents)] for one in sheets]
     return [["Scenario", *agents], *rows]
+
+
+def _entry(sheet: Sheet, agent: str, text: Callable[[Sheet, str], str]) -> str:
+    result = sheet.results.get(agent)
+    if result is None or not result.runs:
+        return "failed" if result else ""
+    lost = "" if result.complete else f" ({len(result.runs)} of {result.planned} seeds)"
+    return text(sheet, agent) + lost
 
 
 def _mean(sheet: Sheet, agent: str) -> str:
@@ -98,9 +118,10 @@ def _mean(sheet: Sheet, agent: str) -> str:
 
 
 def _difference(sheet: Sheet, agent: str) -> str:
-    difference: Estimate | None = sheet.difference(agent)
-    is_shown = difference and agent != sheet.case.anchors[1]
-    return spell(difference, _places(sheet), "+") if difference and is_shown else ""
+    difference = sheet.difference(agent)
+    if difference is None or agent == sheet.case.anchors[1]:
+        return ""
+    return spell(difference, _places(sheet), "+")
 
 
 def _score(sheet: Sheet, agent: str) -> str:

@@ -252,3 +252,9 @@ def test_a_search_nears_a_known_best_and_resumes_to_the_same_end(scaleenv, monke
     assert Path("parts/trials.csv").read_text() == Path("whole/trials.csv").read_text()
     best = yaml.safe_load(Path("parts/best.yaml").read_text())["hyperparameters"]
     assert best["learning_rate"] == pytest.approx(0.0008, rel=0.2)
+
+
+def test_a_suite_whose_every_cell_fails_still_says_so(scaleenv):
+    write_suite(anchors=["entrant:broken", "hpa:target=-1"]), write_entrant(1)
+    printed = scaleenv(BENCHMARK, status=1)
+    assert "2 of 2 cells failed" in printed.err and "since an anchor failed" in printed.out
