@@ -4,7 +4,7 @@ import argparse
 import os
 import time
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,15 +36,6 @@ def timed_run(scenario: Scenario, folder: Path, seed: int, **settings: Any) -> f
         train(scenario, folder, seed=seed, overwrite=True, **settings)
         timing.write_text(f"{time.process_time() - began:.1f}")
     return float(timing.read_text())
-
-
-def median_run(comparison: Any, names: Sequence[str]) -> tuple[str, str]:
-    """The run with the middle score, and that score with the range of all."""
-    ranked = sorted((comparison.results[name].mean(comparison.metric), name) for name in names)
-    middle, name = ranked[len(ranked) // 2]
-    places = 3 if middle < 10 else 2
-    spread = f" ({ranked[0][0]:.{places}f} to {ranked[-1][0]:.{places}f})" if names[1:] else ""
-    return name, f"{middle:.{places}f}{spread}"
 
 
 def print_header(*titles: str) -> None:

@@ -47,6 +47,7 @@ groups:
   reclaim:
     anchors: [canonical, canonical-tuned]
     agents: [rama, vpa, oracle]
+    episodes: 200
     scenarios: [reclaim/shared-node]
   colocate:
     anchors: [random-fit, marginal-score-tuned]
