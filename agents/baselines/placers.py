@@ -119,19 +119,42 @@ class RandomPlacer(RandomAgent):
     env_options: ClassVar[Mapping[str, Any]] = {"device_rule": "random"}
 
 
-def single_scorer(scorer: str | None, device_rule: str = "tightest") -> type[Placer]:
+class Heuristic(Placer):
     """A published heuristic: it has no options, and ties go to the first node."""
 
-    class Heuristic(Placer):
-        env_options: ClassVar[Mapping[str, Any]] = {"device_rule": device_rule}
+    env_options: ClassVar[Mapping[str, Any]] = {"device_rule": "tightest"}
+    scorer: ClassVar[str | None]
 
-        @classmethod
-        def parse(cls, name: str, options: Mapping[str, Any], scenario: Any) -> Profile:
-            if options:
-                raise InputError(f"agent {name}: it takes no options; `weighted` mixes scorers")
-            return Profile(weights={scorer: 1} if scorer else {})
+    @classmethod
+    def parse(cls, name: str, options: Mapping[str, Any], scenario: Any) -> Profile:
+        if options:
+            raise InputError(f"agent {name}: it takes no options; `weighted` mixes scorers")
+        return Profile(weights={cls.scorer: 1} if cls.scorer else {})
 
-    return Heuristic
+
+class Fgd(Heuristic):
+    env_options: ClassVar[Mapping[str, Any]] = {"device_rule": "fgd"}
+    scorer = "fgd"
+
+
+class BestFit(Heuristic):
+    scorer = "best-fit"
+
+
+class GpuPacking(Heuristic):
+    scorer = "gpu-packing"
+
+
+class GpuClustering(Heuristic):
+    scorer = "gpu-clustering"
+
+
+class DotProduct(Heuristic):
+    scorer = "dot-product"
+
+
+class FirstFit(Heuristic):
+    scorer = None
 
 
 def _suggest_weights(trial: "Trial", scorers: tuple[str, ...]) -> dict[str, Any]:
