@@ -80,4 +80,28 @@ class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        return tuple(self.batch.render(row, self.render_mode) for row in range(self.num_envs))
+        return self.call("render")
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """What each single environment would give for a method or attribute of this name."""
+        batch = self.batch
+        if name == "action_masks":
+            return tuple(batch.action_masks(*args, **kwargs))
+        if name == "render":
+            return tuple(batch.render(row, self.render_mode) for row in range(self.num_envs))
+        if name == "view":
+            return (batch.view(*args, **kwargs),) * self.num_envs
+        if name in ("scenario", "observation_space", "action_space"):
+            return (getattr(batch, name),) * self.num_envs
+        if name in ("metadata", "render_mode", "spec"):
+            return (getattr(self, name),) * self.num_envs
+        raise AttributeError(
+            f"the rows of a native batch have no {name!r}; "
+            "for separate environments, pass vectorization_mode='sync'"
+        )
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        raise AttributeError("the rows of a batch share one frozen scenario: pass `overrides`")
