@@ -14,7 +14,8 @@ from ..terminal import print_table, say
 from . import data, live, options
 from .benchmarking import benchmark, train_seeds, tune
 from .calibrate import calibrate
-from .importing import import_scenario, replica_checks
+from .importing import import_scenario, replica_checks, say_what_is_invented
+from .schema import schema
 from .scoring import score
 
 app = Typer(
@@ -97,6 +98,7 @@ def train(
 ) -> None:
     """Train a policy on a scenario's training split."""
     world = options.chosen_scenario(context.params)
+    say_what_is_invented(world)
     from ..ppo import training
     from ..ppo.seeds import parse_seeds
 
@@ -178,6 +180,7 @@ app.command()(tune)
 app.command("import")(import_scenario)
 app.command()(calibrate)
 app.command()(score)
+app.command()(schema)
 app.add_typer(data.app, name="data")
 app.add_typer(live.app, name="live")
 

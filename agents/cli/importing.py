@@ -78,6 +78,16 @@ def import_scenario(
     print(f"  scaleenv evaluate {file} --agents current,hpa-tuned,{run} --out {run}/test")
 
 
+def say_what_is_invented(scenario: Any) -> None:
+    """For `train`, so that nobody waits for a policy of traffic that is not theirs."""
+    from scaleenv.formats.importer.writing import printable
+
+    from ..evaluation.parts import invented, is_imported
+
+    if is_imported(scenario) and (names := invented(scenario)):
+        say(f"note: {printable(_invented_note(names))}")
+
+
 def _invented_note(names: Sequence[str]) -> str:
     flag = f"--trace {names[0]}=FILE[:COLUMN]"
     return f"invented load on {', '.join(names)}; give the real one as {flag}"

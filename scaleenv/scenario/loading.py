@@ -22,7 +22,7 @@ from .validation import Keys, validate
 ScenarioSource = str | Path | Scenario
 
 CONFIGS = Path(str(files("scaleenv_configs")))
-_TASKS: dict[str, type[Scenario]] = {
+TASKS: dict[str, type[Scenario]] = {
     "autoscale": AutoscaleScenario,
     "place": PlaceScenario,
     "provision": ProvisionScenario,
@@ -54,11 +54,11 @@ def load_scenario(
     if not isinstance(document.content, dict) or "task" not in document.content:
         raise InputError(f"{document.source}: not a scenario: it has no `task` key")
     task = str(document.content["task"])
-    if task not in _TASKS:
-        raise InputError(f"{document.place(['task'])}: unknown task; {suggest(task, _TASKS)}")
+    if task not in TASKS:
+        raise InputError(f"{document.place(['task'])}: unknown task; {suggest(task, TASKS)}")
 
     overrides = overrides or {}
-    content = apply_overrides(_with_default_lists(document.content, _TASKS[task]), overrides)
+    content = apply_overrides(_with_default_lists(document.content, TASKS[task]), overrides)
     _anchor_files(content, Path.cwd())
 
     def place(keys: Keys) -> str:
@@ -66,7 +66,7 @@ def load_scenario(
             return f"{document.source}, as overridden"
         return document.place(keys)
 
-    scenario = validate(_TASKS[task], content, place)
+    scenario = validate(TASKS[task], content, place)
     if not (allow_code or isinstance(source, Scenario)):
         _refuse_code_of_a_run(Path(source), scenario, overrides)
     return scenario

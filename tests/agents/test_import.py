@@ -10,6 +10,7 @@ from decimal import Decimal
 import gymnasium as gym
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from importing.objects import (
@@ -23,12 +24,21 @@ from importing.objects import (
     thing,
     workload,
 )
+from jsonschema import Draft7Validator
 
 from scaleenv import InputError, load_scenario
 from scaleenv.formats.importer.world import World
+from scaleenv.scenario.loading import CONFIGS
 from scaleenv_agents import evaluate, make_agent
 
 GIB = 2**30
+SCHEMA = Draft7Validator(json.loads((CONFIGS / "scenario.schema.json").read_bytes()))
+
+
+def written(path):
+    """Whatever is imported must also pass the schema."""
+    SCHEMA.validate(yaml.safe_load(path.read_bytes()))
+    return load_scenario(path)
 
 
 @pytest.fixture
@@ -38,7 +48,7 @@ def imported(scaleenv, tmp_path):
     def call(*objects, flags=""):
         (tmp_path / "in.yaml").write_text(as_yaml(*objects))
         said = scaleenv(f"import in.yaml --out out.yaml {flags}").err
-        return load_scenario(tmp_path / "out.yaml"), said
+        return written(tmp_path / "out.yaml"), said
 
     return call
 
@@ -67,7 +77,7 @@ def test_every_real_file_runs_or_is_said_to_be_something_else(scaleenv, data, tm
         what = others.get(path.name, "export of metrics" if path.parent.name == "metrics" else "")
         said = scaleenv(f"import {path} --out {path.name}.yaml", status=2 if what else 0).err
         assert what in said
-        assert what or play(tmp_path / f"{path.name}.yaml")["replica_hours"] > 0, path
+        assert what or play(written(tmp_path / f"{path.name}.yaml"))["replica_hours"] > 0, path
 
 
 def test_real_hpas_find_their_targets_or_are_named(scaleenv, data, tmp_path):

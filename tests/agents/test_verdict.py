@@ -99,7 +99,10 @@ def shop(scaleenv, tmp_path):
 
 
 def test_the_proposed_hpa_does_what_the_verdict_says(scaleenv, shop, tmp_path, tiny_config):
-    scaleenv(f"train {shop.removesuffix('--episodes 8')} --config {tiny_config} --out run")
+    trained = scaleenv(
+        f"train {shop.removesuffix('--episodes 8')} --config {tiny_config} --out run"
+    )
+    assert "note: invented load on mail; give the real one as --trace mail=" in said.err
     said = scaleenv(f"evaluate {shop} --agents current,hpa-tuned,run --out out").out
     page = (tmp_path / "out/report.html").read_text()
     for text in (said, page):
