@@ -50,8 +50,8 @@ groups:
     episodes: 200
     scenarios: [reclaim/shared-node]
   colocate:
-    anchors: [random-fit, marginal-score-tuned]
-    agents: [first-fit-decreasing, marginal-score]
+    anchors: [first-fit-decreasing, marginal-score-tuned]
+    agents: [random-fit, marginal-score]
     seeds: 1
     episodes: 20
     scenarios: [colocate/small]
