@@ -102,7 +102,7 @@ def test_the_proposed_hpa_does_what_the_verdict_says(scaleenv, shop, tmp_path, t
     trained = scaleenv(
         f"train {shop.removesuffix('--episodes 8')} --config {tiny_config} --out run"
     )
-    assert "note: invented load on mail; give the real one as --trace mail=" in said.err
+    assert "note: invented load on mail; give the real one as --trace mail=" in trained.err
     said = scaleenv(f"evaluate {shop} --agents current,hpa-tuned,run --out out").out
     page = (tmp_path / "out/report.html").read_text()
     for text in (said, page):
