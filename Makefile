@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-live test-ray lint setup
+.PHONY: demo test test-slow test-live test-ray lint setup
 
 demo: setup
 	$(BIN)/scaleenv demo
 
 test: setup
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# The notebooks, and installs from a wheel and a git URL.
+test-slow: setup
+	$(BIN)/pytest -n 2 --dist loadfile tests/slow
 
 # Against real etcd, Kubernetes and Prometheus on loopback, which the first line installs.
 test-live: setup
