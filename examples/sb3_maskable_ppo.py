@@ -1,7 +1,7 @@
 """MaskablePPO learns to place pods. It finds `action_masks()` by itself, with no wrapper.
 
 `MlpPolicy` has to learn each node's position apart, so this cluster is small. `scaleenv train`
-shares one scorer among the nodes, and does better at any size.
+shares one scorer among the nodes, so its policy acts on a cluster of any size.
 """
 
 import typer
