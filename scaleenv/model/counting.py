@@ -69,6 +69,12 @@ def broken_rule(cluster: Cluster, env: int, pod_class: Record, node: int) -> int
     """The first hard rule that the pod would break on this node, or FITS."""
     for i in range(pod_class.first_hard, pod_class.first_soft):
         rule = cluster.rules[i]
+        if rule.kind == INTERFERENCE:  # always by node. An app may have a thousand of these
+            here = cluster.counts[env, node]
+            applies = rule.other < 0 or here[rule.other] > 0
+            if applies and here[rule.counter] + rule.itself > rule.limit:
+                return INTERFERENCE
+            continue
         tally = cluster.tallies[env, rule.counter]
         count = count_at(cluster, env, rule.counter, node)
         has_domain = domain_of(cluster, env, rule.counter, node) != NO_DOMAIN
@@ -80,9 +86,6 @@ def broken_rule(cluster: Cluster, env: int, pod_class: Record, node: int) -> int
         elif rule.kind == AFFINITY:
             # The first of a group that wants its own kind has to go somewhere.
             holds = has_domain and (count > 0 or (tally.total == 0 and rule.itself > 0))
-        elif rule.kind == INTERFERENCE:
-            applies = rule.other < 0 or count_at(cluster, env, rule.other, node) > 0
-            holds = not applies or count + rule.itself <= rule.limit
         else:
             holds = count == 0
         if not holds:

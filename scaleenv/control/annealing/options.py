@@ -15,7 +15,7 @@ _COLDEST = 12.0  # a rise of this many temperatures is as good as never taken
 
 
 class AnnealOptions(Section):
-    effort: int = Field(20_000, ge=1)  # iterations for each instance
+    effort: int = Field(16_000, ge=1)  # iterations for each instance
     iterations: int | None = Field(None, ge=1)  # in all, in place of that
     machines: int | None = Field(None, ge=1)  # to spread the instances over; else it is searched
     heat: float = Field(16.0, gt=0)  # the first temperature, times the square of a machine's cores

@@ -11,6 +11,8 @@ from ...formats.tianchi.plans import MOVE
 from ...jit import Record, Records, inline, record, routine, whole
 from ...model.cluster import BINDING_FIELDS, Cluster
 from ...model.colocation.tables import bindings, by_slot, hold, lay_out, room
+from ...model.counting import broken_rule
+from ...model.rules import FITS
 
 PATH = record(**BINDING_FIELDS, home=np.int32, target=np.int32, leaves=np.int32)
 BLOCKED = -1
@@ -81,9 +83,18 @@ def try_move(rounds: Cluster, path: Record, target: int) -> bool:
     return leaves != BLOCKED
 
 
+@inline
+def _repelled(rounds: Cluster, path: Record, machine: int) -> bool:
+    pod_class, last = rounds.classes[path.pod_class], len(rounds.nodes) - 1
+    return machine != path.home and broken_rule(rounds, last, pod_class, machine) != FITS
+
+
 @routine
 def try_swap(rounds: Cluster, one: Record, other: Record) -> bool:
     here, there = whole(one.target), whole(other.target)
+    # Many swaps end here, at a fraction of the cost of lifting an instance and putting it back.
+    if _repelled(rounds, one, there) or _repelled(rounds, other, here):
+        return False
     one_leaves, other_leaves = whole(one.leaves), whole(other.leaves)
     reroute(rounds, other, whole(NOWHERE), whole(0))
     if try_move(rounds, one, there):
