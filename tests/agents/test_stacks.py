@@ -3,7 +3,9 @@ import pytest
 
 from scaleenv import InputError, load_scenario
 from scaleenv_agents import evaluate, make_agent, train
+from scaleenv_agents.evaluation import tuning
 from scaleenv_agents.evaluation.comparison import compare
+from scaleenv_agents.recipes import resolve
 
 SCENARIO = load_scenario("cluster/gpu-inference", {"episode": "40m"})
 
@@ -98,3 +100,14 @@ def test_wrong_stacks_are_explained(runs):
     ]:
         with pytest.raises(InputError, match=message):
             evaluate(SCENARIO, [name])
+
+
+def test_a_stack_is_tuned_anew_when_a_parts_own_code_changes(tmp_path, monkeypatch):
+    module, searches = tmp_path / "stacked.py", []
+    module.write_text("def guess(history, ahead):\n    return history[:, -1]\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(tuning, "_search", lambda *given: searches.append(given) or {})
+    for ending in ("", "", "# edited\n"):
+        module.write_text(module.read_text() + ending)
+        resolve("predictive:forecaster=stacked:guess+pack+karpenter-tuned", SCENARIO)
+    assert len(searches) == 2
