@@ -15,6 +15,7 @@ from ...model.colocation.state import NOTHING, PLACE, RUN, Colocation
 from ...model.colocation.tables import DISK, room
 from ...scenario.base import Section
 from ...workloads.streams import uniform
+from .decks import shuffle_up
 from .outlook import look
 
 RANDOM_FIT, FIRST_FIT, STAND_IN, TRUE_SCORE = range(4)
@@ -77,47 +78,64 @@ def _best(
     deck: Ints,
 ) -> tuple[int, int]:
     ledger, subject = state.ledgers[env], state.subjects[env]
-    home, scoring = (
-        NOWHERE if ledger.kind == RUN else whole(subject.node),
-        rule.method >= STAND_IN,
-    )
+    home, scoring = whole(subject.node), rule.method >= STAND_IN
     best, best_start, least = NOWHERE, 0, np.inf
     # Its own machine is asked first, and so wins a tie.
     for turn in range(-1 if home != NOWHERE and rule.method != FIRST_FIT else 0, len(deck)):
-        if turn >= rule.looks and least < _EVICTION:
+        if least <= 0 or (turn >= rule.looks and least < _EVICTION):
             break
         if turn >= 0 and rule.method != FIRST_FIT:
-            other = turn + int(
-                uniform(ledger.key, _STREAM, ledger.steps, turn) * (len(deck) - turn)
-            )
-            deck[turn], deck[other] = deck[other], deck[turn]
+            shuffle_up(deck, turn, uniform(ledger.key, _STREAM, ledger.steps, turn))
         node = home if turn < 0 else deck[turn]
-        own = standing[node]
-        if not scoring and node != home and own.refusals >= rule.skip_after and best != NOWHERE:
+        own, claimant = standing[node], ledger.item + 1 if ledger.kind == PLACE else 0
+        shut = own.closed or own.claim not in (0, claimant)
+        worn_out = not scoring and own.refusals >= rule.skip_after
+        if node != home and best != NOWHERE and (shut or worn_out):
             continue
-        shut = own.closed or (
-            own.claim > 0 and (ledger.kind != PLACE or own.claim != ledger.item + 1)
+        if node != home and scoring and _cannot_win(state, cluster, env, rule, node, least):
+            continue
+        start, count = _start(state, env, scoring, turn), ledger.piece
+        cost = _cost(state, minutes, env, rule, node, start) + _EVICTION * shut * (
+            1 + (node != home)
         )
-        if shut and node != home and best != NOWHERE:
-            continue
-        start = _start(state, env, scoring, turn)
-        seen = look(state, minutes, env, node, start, ledger.piece)
-        if scoring:
-            cost = (
-                seen.stand_in if rule.method == STAND_IN else seen.rise + rule.opening * seen.opens
-            )
-        else:
-            cost = 0.0 if seen.peak <= rule.threshold + 1e-6 else 1.0 if node == home else 2.0
-        cost += _EVICTION * shut * (1 + (node != home))
         if cost < least and (
-            node == home or room(cluster, env, subject, node, start, ledger.piece) == ledger.piece
+            node == home or room(cluster, env, subject, node, start, count) == count
         ):
             best, best_start, least = node, start, cost
-            if cost == 0 and not scoring:
-                break
-        elif not scoring:
+        else:
             own.refusals += 1
     return best, best_start
+
+
+@inline
+def _cost(
+    state: Colocation, minutes: Cluster, env: int, rule: Record, node: int, start: int
+) -> float:
+    """A look for each method, so that each is compiled with only the sums that it reads."""
+    count = state.ledgers[env].piece
+    if rule.method == STAND_IN:
+        return look(state, minutes, env, node, start, count).stand_in
+    if rule.method == TRUE_SCORE:
+        seen = look(state, minutes, env, node, start, count)
+        return seen.rise + rule.opening * seen.opens
+    if look(state, minutes, env, node, start, count).peak <= rule.threshold + 1e-6:
+        return 0.0
+    return 1.0 if node == state.subjects[env].node else 2.0
+
+
+@inline
+def _cannot_win(
+    state: Colocation, cluster: Cluster, env: int, rule: Record, node: int, least: float
+) -> bool:
+    """What a machine's daily means already tell, which spares a look at its curve."""
+    ledger, machine = state.ledgers[env], state.machines[env, node]
+    if ledger.kind == RUN:
+        return False
+    size = cluster.allocatable[cluster.nodes[env, node].kind, MEMORY]
+    too_full = (
+        state.apps[state.subjects[env].pod_class].memory * UNIT > (1.000001 - machine.memory) * size
+    )
+    return too_full or (rule.method == TRUE_SCORE and ledger.each * machine.excess >= least)
 
 
 @inline

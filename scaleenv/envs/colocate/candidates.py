@@ -1,5 +1,6 @@
 """The feasible places that a step offers. They are drawn at random, and come in the order drawn."""
 
+from ...control.colocation.decks import shuffle_up
 from ...formats.tianchi.dataset import NOWHERE
 from ...jit import Ints, inline
 from ...model.cluster import Cluster
@@ -24,8 +25,7 @@ def draw(state: Colocation, cluster: Cluster, env: int, deck: Ints, offers: Ints
         if found == len(offers) or (found and turn >= _LOOKS * len(offers)):
             break
         at = turn % len(deck)
-        other = at + int(uniform(ledger.key, 0, ledger.steps, turn) * (len(deck) - at))
-        deck[at], deck[other] = deck[other], deck[at]
+        shuffle_up(deck, at, uniform(ledger.key, 0, ledger.steps, turn))
         node, start = deck[at], ledger.earliest
         if ledger.latest > start:
             start += int(uniform(ledger.key, 1, ledger.steps, turn) * (ledger.latest - start + 1))
