@@ -44,7 +44,10 @@ def kernel(function: Function) -> Function:
     # Numba reads the folder when it decorates; other packages' functions keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, ours
     try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        return cast(
+            Function,
+            numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function),
+        )
     finally:
         numba.config.CACHE_DIR = theirs
 

@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
-_MARKS = (b"@kernel", b"@step_kernel", b"@inline", b"@routine", b"@vectorised", b"= record(")
+_MARKS = [b"@kernel", b"@step_kernel", b"@inline", b"@routine", b"@vectorised", b"= record("]
+_MARKS += [b"_OPTIONS = "]  # the compiler's options
 _IMPORT = re.compile(r"^from (\.+|scaleenv\b\.?)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 

@@ -88,8 +88,8 @@ class ReclaimBatch(Batch):
     def _advance(self, actions: Any) -> None:
         self._take(actions, self.actions)
         wrong = advance(
-            self.tables, self.mode, self.actions, self.running, self.observations, self.terms,
-            self.rewards,
+            self.tables, self.mode, self.actions, self.running, self.running, self.observations,
+            self.terms, self.rewards,
         )  # fmt: skip
         if wrong >= 0:
             raise InputError(f"action {self.actions[wrong]} is outside {self.action_space}")

@@ -49,18 +49,19 @@ def advance(
     mode: int,
     actions: Floats,
     running: Bools,
+    mask: Bools,
     observations: Floats,
     terms: Floats,
     rewards: Floats,
 ) -> int:
-    """Returns the first row whose action is outside the space, and then moves nothing; or -1."""
+    """Moves the masked rows and returns -1, unless a running row's action is outside the space."""
     pools = tables.pools
     for env in range(len(running)):
         for pool in range(len(pools.specs)):
             if running[env] and not in_space(mode, actions[env, pool], pools.node[0].available):
                 return env
     for env in range(len(running)):
-        if not running[env]:
+        if not mask[env]:
             continue
         clock, seen, decisions = tables.clocks[env], tables.readings[env], tables.decisions[env]
         decide(mode, actions[env], tables.regulator, pools, env, seen, decisions, tables.scratch)
@@ -68,7 +69,7 @@ def advance(
         rewards[env] = settle(tables.accounts, pools, env, clock.step, seen, decisions, terms[env])
         clock.step += 1
         _report(tables, env, observations[env])
-        running[env] = clock.step < tables.rates.shape[2] - 1
+        mask[env] = clock.step < tables.rates.shape[2] - 1
     return -1
 
 
