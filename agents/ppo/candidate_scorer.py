@@ -15,18 +15,19 @@ from .scoring import NEVER, Scorer, Scoring, critic
 
 _FEASIBLE = CANDIDATE_FEATURES.index("feasible")
 # What a weight of 1 counts for, such that each feature sways a choice about as much.
-_SCALES = {"opens": 0.1, "rise": 1.0, "early_rise": 0.6, "stand_in_rise": 0.1, "cpu_taken": 0.2}
+_SCALES = {"opens": 0.15, "rise": 1.0, "early_rise": 0.6, "stand_in_rise": 0.1, "cpu_taken": 0.2}
 _SCALES |= {"memory_taken": 0.1, "stays": 0.005, "correlation": 0.005, "delay": 0.05}
+_SCALES |= {"excess": 0.3, "overflow": 0.4}
 SCALES = np.array([_SCALES.get(name, 0.03) for name in CANDIDATE_FEATURES], np.float32)
 
 _OF_INSTANCES = [name for name in CANDIDATE_FEATURES if name not in ("feasible", "delay")]
 # The linear weights that are searched: for all decisions, and as each of these features grows.
 _SEARCHED = {
     "": [name for name in _OF_INSTANCES if name != "rise"],
-    "running": ["opens", "early_rise", "peak_after", "mean_after", "tenants", "delay"],
-    "last_round": ["opens", "early_rise", "mean_after", "tenants", "memory_after"],
+    "running": ["opens", "early_rise", "overflow", "peak_after", "mean_after", "tenants", "delay"],
+    "last_round": ["opens", "early_rise", "excess", "overflow", "mean_after", "tenants"],
     "pressure": ["opens", "mean_after"],
-    "cpu": ["opens", "mean_after", "tenants", "size", "memory_after", "deviation_after"],
+    "cpu": ["opens", "excess", "mean_after", "tenants", "size", "memory_after", "deviation_after"],
     "cpu_deviation": ["tenants", "size", "deviation_after"],
     "memory": ["size", "memory_after", "mean_after"],
 }

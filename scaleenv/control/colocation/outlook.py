@@ -21,6 +21,8 @@ class Outlook(NamedTuple):
     rise: float  # of the score, apart from that
     stand_in: float  # the rise of alpha x (exp(CPU share) - 1), which has no knee
     early_rise: float  # the rise of alpha x the square of the share over a lower knee
+    excess: float  # that each instance on the machine pays, before
+    overflow: float  # the rise of that, in cores and with no alpha
     peak: float  # the CPU share, after. For a piece these are over its own minutes
     mean: float
     deviation: float
@@ -56,6 +58,8 @@ def look(
         after * sums[1] - before * sums[0],
         after * sums[3] - before * sums[2],
         after * sums[5] - before * sums[4],
+        sums[0] / moments,
+        (sums[1] - sums[0]) * machine.cores / day,
         np.float64(sums[6]),
         mean + own_mean,
         np.sqrt(max(variance + own_variance + 2 * covariance, 0.0)),

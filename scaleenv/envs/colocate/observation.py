@@ -19,7 +19,7 @@ HEAD_FEATURES = (
     "used", "pressure", "job_load", "mean_excess",
 )  # fmt: skip
 CANDIDATE_FEATURES = (
-    "feasible", "stays", "opens", "rise", "early_rise", "stand_in_rise",
+    "feasible", "stays", "opens", "rise", "early_rise", "stand_in_rise", "excess", "overflow",
     "peak_after", "mean_after", "deviation_after", "correlation",
     "memory_after", "disk_after", "tenants", "size", "cpu_taken", "memory_taken", "delay",
 )  # fmt: skip
@@ -112,6 +112,7 @@ def _write_candidate(
     write(observation, at, (
         1.0, np.float64(stays), np.float64(seen.opens),
         squash(seen.rise / 2), squash(2 * seen.early_rise), squash(seen.stand_in / 4),
+        squash(2 * seen.excess), squash(seen.overflow / 8),
         min(seen.peak, 1.0), min(seen.mean, 1.0), squash(5 * seen.deviation),
         max(min(seen.correlation, 1.0), -1.0),
         min(held + memory * (not stays), 1.0),
