@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
@@ -13,6 +14,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env as sb3_check
 
 import scaleenv
+from scaleenv.envs import threads
 from scaleenv_agents import make_vec_env
 from scaleenv_agents.tasks import TASKS
 
@@ -111,6 +113,25 @@ def test_a_batch_is_its_single_environments_across_restarts(env_id, options):
         for key, values in theirs[4].items():
             np.testing.assert_equal(ours[4][key], values)
         endings += (ours[2] | ours[3]).sum()
+
+
+@every_variant
+def test_threads_change_no_result(env_id, options, monkeypatch):
+    monkeypatch.setattr(threads, "_LEAST_SECONDS", 1e-9)
+    parts = mock.create_autospec(threads._Spread._in_parts, side_effect=threads._Spread._in_parts)
+    monkeypatch.setattr(threads._Spread, "_in_parts", parts)
+
+    def play(count):
+        monkeypatch.setenv("OMP_NUM_THREADS", count)
+        envs = pickle.loads(pickle.dumps(gym.make_vec(env_id, 50, **options)))
+        envs.reset(seed=0)
+        envs.action_space.seed(0)
+        return [envs.step(envs.action_space.sample())[:4] for _ in range(60)]
+
+    alone = play("1")
+    assert not parts.called
+    np.testing.assert_equal(play("3"), alone)
+    assert parts.called
 
 
 @every_variant

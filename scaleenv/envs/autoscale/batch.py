@@ -18,6 +18,7 @@ from ...workloads.demand import Demand
 from ...workloads.streams import Split
 from ..batch import Batch, by_service
 from ..features import labelled
+from ..threads import spread
 from . import drawing
 from .accounts import TERMS, build_accounts, episode_metrics
 from .actions import MODES, OUTCOME, action_space, decide, fill_masks
@@ -62,6 +63,7 @@ class AutoscaleBatch(Batch):
         self.observations = np.zeros((size, len(specs) * len(FEATURES)), np.float32)
         self.observation_space = spaces.Box(-1.0, 1.0, self.observations.shape[1:], np.float32)
         self.set_action(scenario.action)
+        self._scale, self._serve = spread(scale, size), spread(serve_and_report, size)
 
     def set_action(self, mode: str) -> None:
         self.mode, self.action_space = MODES.index(mode), action_space(mode, self.services.specs)
@@ -89,7 +91,9 @@ class AutoscaleBatch(Batch):
 
     def _advance(self, actions: Any) -> None:
         self.decide(actions)
-        scale(self.services, self.cluster, self.clocks, self.interval, self.targets, self.running)
+        self._scale(
+            self.services, self.cluster, self.clocks, self.interval, self.targets, self.running
+        )
         if not self.custom_reward:
             return self.serve(self.running)
         stepped, before = self.running.copy(), self.readings["replicas"].copy()
@@ -108,7 +112,7 @@ class AutoscaleBatch(Batch):
             raise InputError(f"action {self.actions[wrong]} is outside {self.action_space}")
 
     def serve(self, mask: Bools) -> None:
-        serve_and_report(
+        self._serve(
             self.services, self.monitor, self.guard, self.accounts, self.clocks, self.rates,
             self.trends, self.outcomes, self.interval, mask, self.observations, self.terms,
             self.rewards,

@@ -19,6 +19,7 @@ from ...workloads.colocation.samples import Sample, Sampler, as_dataset
 from ...workloads.streams import Split
 from ..batch import Batch
 from ..features import labelled
+from ..threads import spread
 from . import agenda, drawing
 from .observation import CANDIDATE_FEATURES, HEAD, HEAD_FEATURES, VERSION, WIDTH, present
 from .orders import Candidates, Direct
@@ -65,6 +66,7 @@ class ColocateBatch(Batch):
         )
         self.observations = np.zeros((size, HEAD + self.orders.offers.shape[1] * WIDTH), np.float32)
         self.observation_space = spaces.Box(-1.0, 1.0, self.observations.shape[1:], np.float32)
+        self._show = spread(present, size)
 
     def _begin(self, mask: Bools) -> None:
         for row in np.flatnonzero(mask).tolist():
@@ -105,7 +107,7 @@ class ColocateBatch(Batch):
         return len(items) > 0
 
     def _present(self, mask: Bools) -> None:
-        present(
+        self._show(
             self.state, self.slots, self.minutes, self.scenario.rounds, mask, self.decks,
             self.orders.offers, self.orders.offered, self.observations,
         )  # fmt: skip

@@ -20,6 +20,7 @@ from ...workloads.pod_streams import PodStreams, draw_nodes
 from ...workloads.streams import Split
 from ..batch import Batch
 from ..features import labelled
+from ..threads import spread
 from . import drawing
 from .accounts import ACCOUNT, LOGGED, TERMS, episode_metrics
 from .observation import (
@@ -73,6 +74,7 @@ class PlaceBatch(Batch):
         counts = np.bincount(self.kinds)
         self.yardsticks = build_yardsticks(self.cluster, counts, chances / chances.sum(), self.main)
         self.accounts, self.log = np.zeros(size, ACCOUNT), np.zeros((size, 0), ACCOUNT)
+        self._call_next, self._report = spread(call_next, size), spread(report, size)
 
         self.actions, self.terms = np.zeros(size), np.zeros((size, len(TERMS)))
         self.observations = np.zeros((size, HEAD + nodes * len(NODE_FEATURES)), np.float32)
@@ -114,12 +116,12 @@ class PlaceBatch(Batch):
             self._write_log(stepped)
 
     def _show_next(self, mask: Bools) -> None:
-        call_next(self.pods, self.cluster, mask)
+        self._call_next(self.pods, self.cluster, mask)
         self.report(mask)
 
     def report(self, mask: Bools) -> None:
         """Fill the observations for each ledger's `current` pod."""
-        report(
+        self._report(
             self.cluster, self.pods, self.survey, self.yardsticks, self.accounts, self.rule,
             self.terminates, mask, self.observations, self.terms, self.rewards,
         )  # fmt: skip

@@ -17,6 +17,7 @@ from ...model.fleet import Fleet, build_fleet
 from ...model.node_life import drain, is_struck, launch, pool_size
 from ...scenario.pods import PodClass
 from ..features import labelled
+from ..threads import spread
 from .observation import GAUGES, HEAD, OFFER, POOL_FEATURES, TOTAL_FEATURES, WIDTH, Sight, observe
 from .scheduling import PROFILES, Scheduling
 
@@ -46,6 +47,7 @@ class Desk:
         )
         self.observation_space = spaces.Box(-1.0, 1.0, (HEAD + pools * WIDTH,), np.float32)
         self.pool_actions = spaces.Discrete(1 + 2 * pools)
+        self._observe = spread(observe, size, scratch="trial")
 
     def found(self, roster: Records, mask: Bools) -> None:
         """Give the first pods nodes at once, best value first, whoever is to run them."""
@@ -69,7 +71,7 @@ class Desk:
         self.scheduling.run(self.fleet, self.cluster, roster, mask, at_once)
 
     def look(self, roster: Records, mask: Bools) -> None:
-        observe(
+        self._observe(
             self.sight, self.fleet, self.cluster, roster, self.trial, self.scheduling.main,
             self.one_batch, mask,
         )  # fmt: skip

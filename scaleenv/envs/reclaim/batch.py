@@ -16,6 +16,7 @@ from ...workloads.demand import Demand
 from ...workloads.streams import Split
 from ..batch import Batch, by_service
 from ..features import labelled
+from ..threads import spread
 from . import drawing
 from .accounts import build_accounts, episode_metrics, term_names
 from .actions import DECISION, MODES, action_space, fill_masks, stating
@@ -53,7 +54,7 @@ class ReclaimBatch(Batch):
             readings=np.zeros((size, count), READING),
             trends=np.zeros((size, count), TREND),
             decisions=np.zeros((size, count), DECISION),
-            scratch=np.zeros(count),
+            scratch=np.zeros((size, count)),
         )
         self.term_names = term_names(self.names)
         self.terms = np.zeros((size, len(self.term_names)))
@@ -61,6 +62,7 @@ class ReclaimBatch(Batch):
         self.observation_space = spaces.Box(-1.0, 1.0, self.observations.shape[1:], np.float32)
         self.mode, self.actions = MODES.index(scenario.action), np.zeros((size, count))
         self.action_space = action_space(scenario.action, count, scenario.node.available)
+        self._move = spread(advance, size)
 
     @property
     def readings(self) -> Records:
@@ -87,7 +89,7 @@ class ReclaimBatch(Batch):
 
     def _advance(self, actions: Any) -> None:
         self._take(actions, self.actions)
-        wrong = advance(
+        wrong = self._move(
             self.tables, self.mode, self.actions, self.running, self.running, self.observations,
             self.terms, self.rewards,
         )  # fmt: skip

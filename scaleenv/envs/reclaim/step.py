@@ -21,7 +21,7 @@ class Tables(NamedTuple):
     readings: Records  # [env, pool]
     trends: Records  # [env, pool]
     decisions: Records  # [env, pool]
-    scratch: Floats  # [pool]
+    scratch: Floats  # [env, pool]
 
 
 @kernel
@@ -36,7 +36,7 @@ def begin(tables: Tables, mask: Bools, observations: Floats) -> None:
             states[pool].size = first_size(pools.specs[pool], rates[pool])
             states[pool].last_up = states[pool].last_down = -math.inf
             states[pool].backlog = 0.0
-        fit(tables.regulator, pools.node[0].available, pools.specs, states, tables.scratch)
+        fit(tables.regulator, pools.node[0].available, pools.specs, states, tables.scratch[env])
         serve(pools, env, rates)
         for pool in range(len(states)):
             states[pool].backlog = 0.0
@@ -64,7 +64,8 @@ def advance(
         if not mask[env]:
             continue
         clock, seen, decisions = tables.clocks[env], tables.readings[env], tables.decisions[env]
-        decide(mode, actions[env], tables.regulator, pools, env, seen, decisions, tables.scratch)
+        scratch = tables.scratch[env]
+        decide(mode, actions[env], tables.regulator, pools, env, seen, decisions, scratch)
         serve(pools, env, tables.rates[env, :, clock.step + 1])
         rewards[env] = settle(tables.accounts, pools, env, clock.step, seen, decisions, terms[env])
         clock.step += 1
