@@ -14,6 +14,7 @@ from ...model.colocation.score import KNEE, quick_excess
 from ...model.colocation.state import RUN, Colocation, alpha
 
 _EARLY_KNEE = 0.42
+_GRAIN = 2.0**-24
 
 
 class Outlook(NamedTuple):
@@ -78,7 +79,8 @@ def _flat(free: Ints, capacity: int, cores: float, load: Floats, curve: Floats) 
 def _sums(load: Floats, curve: Floats, per_core: float, staying: float) -> tuple[float, ...]:
     """The compiler drops those that a caller does not read."""
     zero, knee, early = single(0), single(KNEE), single(_EARLY_KNEE)
-    excess = more_excess = smooth = more_smooth = square = more_square = peak = zero
+    excess = more_excess = smooth = more_smooth = square = more_square = zero
+    peak = np.int32(0)  # in _GRAINs: a maximum of floats is not vectorised
     total = own_total = squares = own_squares = products = zero
     for moment in range(len(load)):
         own = curve[moment] * per_core
@@ -91,10 +93,11 @@ def _sums(load: Floats, curve: Floats, per_core: float, staying: float) -> tuple
         smooth, more_smooth = smooth + quick_excess(before), more_smooth + quick_excess(after)
         above, more_above = max(before - early, zero), max(after - early, zero)
         square, more_square = square + above * above, more_square + more_above * more_above
-        peak, total, own_total = max(peak, after), total + before, own_total + own
+        peak = max(peak, np.int32(min(after, single(100)) * single(1 / _GRAIN)))
+        total, own_total = total + before, own_total + own
         squares, own_squares = squares + before * before, own_squares + own * own
         products += before * own
     return (
-        excess, more_excess, smooth, more_smooth, square, more_square, peak,
+        excess, more_excess, smooth, more_smooth, square, more_square, single(peak * _GRAIN),
         total, own_total, squares, own_squares, products,
     )  # fmt: skip
