@@ -11,8 +11,9 @@ from scaleenv.control.hpa.controller import Hpa, HpaOptions
 from scaleenv.envs.autoscale.batch import AutoscaleBatch
 from scaleenv.scenario.autoscale import AutoscaleScenario
 from scaleenv.scenario.base import Section
-from scaleenv.scenario.units import MINUTE, format_duration
+from scaleenv.scenario.units import MINUTE
 
+from .ranges import suggest_duration
 from .service_rule import ServiceRule
 
 if TYPE_CHECKING:
@@ -35,12 +36,6 @@ class Autoscaler(ServiceRule):
 
     def decide(self) -> Any:
         return self.controller.decide(self.batch.readings)
-
-
-def suggest_duration(trial: "Trial", name: str, longest: float, scenario: AutoscaleScenario) -> str:
-    """Whole steps from none to `longest`, the short ones more finely."""
-    steps = trial.suggest_int(name, 1, int(longest / scenario.interval) + 1, log=True) - 1
-    return format_duration(steps * scenario.interval)
 
 
 def suggest_target(trial: "Trial", scenario: AutoscaleScenario) -> float:

@@ -4,7 +4,6 @@ What it scores can be had, so the optimum is no higher. docs/reclaim.md says whe
 """
 
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,36 +13,32 @@ from scaleenv.jit import Floats, Records, kernel
 from scaleenv.model.core_pools import pool_wait, slowdown
 from scaleenv.model.queueing import share_longer
 
-from .base import Baseline
 from .paths import cheapest_path, moves_of
+from .rehearsing import CAUTIONS, Rehearser
 
-_CAUTIONS = (1.0, 3.0)  # on the price of lateness, for the backlog that plans do not see
 _FORBIDDEN = 1e12  # finite, so that a path which cannot avoid such a size still has a cost
 
 
-class CoreOracle(Baseline):
+class CoreOracle(Rehearser):
     """Plans each pool by dynamic programming in two ways, and plays the one that rehearses best."""
 
-    role = "bound"
     env_options: ClassVar[Mapping[str, Any]] = {"action": "continuous", "reserve": 0}
     batch: ReclaimBatch
 
-    def __init__(self, batch: ReclaimBatch, options: Any) -> None:
-        super().__init__(batch, options)
-        self.plans = np.zeros((batch.size, batch.steps, len(batch.names)))
-        self.planned: list[Any] = [None] * batch.size
+    def candidates(self, rows: list[int]) -> list[Floats]:
+        candidates = [self.plans.copy() for _ in CAUTIONS]
+        for plans, caution in zip(candidates, CAUTIONS, strict=True):
+            plans[rows] = [_plan(self.batch, row, caution) for row in rows]
+        return candidates
 
-    def decide(self) -> Floats:
-        batch = self.batch
-        rows = [row for row, seen in enumerate(self.planned) if seen is not batch.episodes[row]]
-        if rows:
-            candidates = [self.plans.copy() for _ in _CAUTIONS]
-            for plans, caution in zip(candidates, _CAUTIONS, strict=True):
-                plans[rows] = [_plan(batch, row, caution) for row in rows]
-            costs = [_rehearse(batch, plans, rows) for plans in candidates]
-            for row, best in zip(rows, np.argmin(costs, axis=0), strict=True):
-                self.plans[row], self.planned[row] = candidates[best][row], batch.episodes[row]
-        return _next_actions(batch, self.plans)
+    @staticmethod
+    def follow(batch: ReclaimBatch, plans: Floats) -> Floats:
+        steps = np.minimum(batch.tables.clocks["step"], batch.steps - 1)
+        sizes = plans[np.arange(batch.size), steps]
+        if batch.scenario.regulator.kind == "katalyst":
+            # An odd minimum would be rounded up, so it is had by asking for less.
+            sizes = sizes - (sizes == batch.pools.specs["min"]) * (sizes % 2)
+        return batch.stating(sizes - batch.reserve)
 
 
 def _plan(batch: ReclaimBatch, row: int, caution: float) -> Floats:
@@ -94,19 +89,3 @@ def _fill_costs(
                 wait = pool_wait(float(size), service_time, rps[step], 0.0)
                 late = share_longer(wait, spec.slo - service_time)
             costs[step, size] = size + late_weight * work * late
-
-
-def _next_actions(batch: ReclaimBatch, plans: Floats) -> Floats:
-    steps = np.minimum(batch.tables.clocks["step"], batch.steps - 1)
-    sizes = plans[np.arange(batch.size), steps]
-    if batch.scenario.regulator.kind == "katalyst":
-        # An odd minimum would be rounded up, so it is had by asking for less.
-        sizes = sizes - (sizes == batch.pools.specs["min"]) * (sizes % 2)
-    return batch.stating(sizes - batch.reserve)
-
-
-def _rehearse(batch: ReclaimBatch, plans: Floats, rows: list[int]) -> Floats:
-    copy = deepcopy(batch)
-    while copy.running[rows].any():
-        copy.step(_next_actions(copy, plans))
-    return np.array([copy.metrics(row)["cost_index"] for row in rows])

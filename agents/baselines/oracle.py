@@ -5,47 +5,32 @@ What it scores can be had, so the optimum is no higher. docs/agents.md says when
 
 import math
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any, ClassVar
 
 import numpy as np
 
 from scaleenv.envs.autoscale.batch import AutoscaleBatch
-from scaleenv.jit import Floats, Ints
+from scaleenv.jit import Ints
 from scaleenv.scenario.guards import WindowGuard
 
-from .base import Baseline
 from .paths import moves_of
 from .planning import Prices, plan_ready_counts
+from .rehearsing import CAUTIONS, Rehearser
 
-_CAUTIONS = (1.0, 3.0)  # on the price of lateness, for the backlog that plans do not see
 _SHARES_OF_SLACK = (1.0, 0.7, 0.5, 0.35)  # that one service of several may use up
 
 
-class Oracle(Baseline):
-    """Plans by dynamic programming in a few ways, rehearses each, and plays the cheapest."""
+class Oracle(Rehearser):
+    """Plans the ready pods by dynamic programming, and orders them a start-up time before."""
 
-    role = "bound"
     env_options: ClassVar[Mapping[str, Any]] = {"action": "replicas"}
     batch: AutoscaleBatch
 
     def __init__(self, batch: AutoscaleBatch, options: Any) -> None:
         super().__init__(batch, options)
-        self.plans = np.zeros((batch.size, batch.steps, len(batch.scenario.services)), np.int64)
-        self.planned: list[Any] = [None] * batch.size
+        self.plans = self.plans.astype(np.int64)
 
-    def decide(self) -> Ints:
-        rows = [
-            row for row, seen in enumerate(self.planned) if seen is not self.batch.episodes[row]
-        ]
-        if rows:
-            candidates = self._candidates(rows)
-            costs = [_rehearse(self.batch, plans, rows) for plans in candidates]
-            for row, best in zip(rows, np.argmin(costs, axis=0), strict=True):
-                self.plans[row], self.planned[row] = candidates[best][row], self.batch.episodes[row]
-        return _next_counts(self.batch, self.plans)
-
-    def _candidates(self, rows: list[int]) -> list[Ints]:
+    def candidates(self, rows: list[int]) -> list[Ints]:
         batch, specs = self.batch, self.batch.services.specs
         startups, spread = batch.services.actual["startup"], specs["startup_spread"]
         # Order pods so that all, or only the average one, will have started when they are needed.
@@ -54,9 +39,21 @@ class Oracle(Baseline):
         return [
             self._plans(rows, lead, caution, share)
             for lead in np.unique(leads.astype(int), axis=0)
-            for caution in _CAUTIONS
+            for caution in CAUTIONS
             for share in shares
         ]
+
+    @staticmethod
+    def follow(batch: AutoscaleBatch, plans: Ints) -> Ints:
+        guard, rows, window = batch.scenario.guard, np.arange(batch.size)[:, None], 1
+        if isinstance(guard, WindowGuard):
+            # It lets the count fall only to what has been asked for throughout it.
+            window = max(math.ceil(guard.down.window / batch.interval), 1)
+        steps = np.minimum(batch.clocks["step"][:, None] + np.arange(window), batch.steps - 1)
+        ahead = plans[rows, steps]
+        counts = np.where(ahead[:, 0] == batch.readings["replicas"], ahead.min(axis=1), ahead[:, 0])
+        specs = batch.services.specs
+        return np.clip(counts, specs["min_replicas"], specs["max_replicas"])
 
     def _plans(self, rows: list[int], leads: Ints, caution: float, share: float) -> Ints:
         batch, scenario, plans = self.batch, self.batch.scenario, self.plans.copy()
@@ -82,21 +79,3 @@ class Oracle(Baseline):
 def _with_pods_on_order(ready: Ints, first: int, lead: int) -> Ints:
     ordered = np.cumsum(np.maximum(np.diff(ready, prepend=first), 0))
     return ready + ordered[np.minimum(np.arange(len(ready)) + lead, len(ready) - 1)] - ordered
-
-
-def _next_counts(batch: AutoscaleBatch, plans: Ints) -> Ints:
-    guard, rows = batch.scenario.guard, np.arange(batch.size)[:, None]
-    # A window lets the count fall only to what has been asked for throughout it.
-    window = math.ceil(guard.down.window / batch.interval) if isinstance(guard, WindowGuard) else 1
-    steps = np.minimum(batch.clocks["step"][:, None] + np.arange(max(window, 1)), batch.steps - 1)
-    ahead = plans[rows, steps]
-    counts = np.where(ahead[:, 0] == batch.readings["replicas"], ahead.min(axis=1), ahead[:, 0])
-    specs = batch.services.specs
-    return np.clip(counts, specs["min_replicas"], specs["max_replicas"])
-
-
-def _rehearse(batch: AutoscaleBatch, plans: Ints, rows: list[int]) -> Floats:
-    copy = deepcopy(batch)
-    while copy.running[rows].any():
-        copy.step(_next_counts(copy, plans))
-    return np.array([copy.metrics(row)["cost_index"] for row in rows])

@@ -8,7 +8,8 @@ from scaleenv.plugins import fingerprint
 from scaleenv.scenario.autoscale import AutoscaleScenario
 from scaleenv.scenario.units import MINUTE
 
-from .autoscalers import Autoscaler, suggest_duration, suggest_fewest
+from .autoscalers import Autoscaler, suggest_fewest
+from .ranges import suggest_duration
 
 if TYPE_CHECKING:
     from optuna import Trial

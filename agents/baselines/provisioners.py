@@ -10,8 +10,8 @@ from scaleenv.control.pools.waste_cost import WasteCost
 from scaleenv.envs.pools.desk import Desk
 from scaleenv.scenario.units import MINUTE
 
-from .autoscalers import suggest_duration
 from .base import Baseline
+from .ranges import suggest_duration
 
 if TYPE_CHECKING:
     from optuna import Trial

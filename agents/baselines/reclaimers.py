@@ -13,8 +13,9 @@ from scaleenv.envs.reclaim.batch import ReclaimBatch
 from scaleenv.jit import Floats, Records
 from scaleenv.scenario.base import Section
 from scaleenv.scenario.reclaim import ReclaimScenario
-from scaleenv.scenario.units import DAY, MINUTE, format_duration
+from scaleenv.scenario.units import DAY, MINUTE
 
+from .ranges import suggest_period
 from .service_rule import ServiceRule
 
 if TYPE_CHECKING:
@@ -47,11 +48,6 @@ def _extra(trial: "Trial", scenario: ReclaimScenario) -> float:
     """From well under taking the reserve back, to a tenth of the node."""
     reach = scenario.node.available / 10
     return round(_hundredths(trial, "extra", -scenario.reserve - reach / 4, reach), 1)
-
-
-def _duration(trial: "Trial", name: str, longest: float, scenario: ReclaimScenario) -> str:
-    steps = trial.suggest_int(name, 1, max(int(longest / scenario.interval), 1), log=True)
-    return format_duration(steps * scenario.interval)
 
 
 class CanonicalAgent(Reclaimer):
@@ -102,8 +98,8 @@ class VpaAgent(Reclaimer):
         return {
             "percentile": _hundredths(trial, "percentile", 0.5, 0.99),
             "margin": _hundredths(trial, "margin", -0.1, 1),
-            "half_life": _duration(trial, "half_life", DAY, scenario),
-            "period": _duration(trial, "period", MINUTE, scenario),
+            "half_life": suggest_period(trial, "half_life", DAY, scenario),
+            "period": suggest_period(trial, "period", MINUTE, scenario),
             "extra": _extra(trial, scenario),
         }
 

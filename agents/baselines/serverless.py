@@ -7,7 +7,8 @@ from scaleenv.control.knative import Knative, KnativeOptions
 from scaleenv.scenario.autoscale import AutoscaleScenario
 from scaleenv.scenario.units import MINUTE, format_duration
 
-from .autoscalers import Autoscaler, suggest_duration, suggest_fewest
+from .autoscalers import Autoscaler, suggest_fewest
+from .ranges import suggest_duration, suggest_period
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -20,13 +21,12 @@ class KnativeAgent(Autoscaler):
 
     @staticmethod
     def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
-        longest = max(int(30 * MINUTE / scenario.interval), 1)
-        window = trial.suggest_int("window", 1, longest, log=True) * scenario.interval
+        window = suggest_period(trial, "window", 30 * MINUTE, scenario)
         return {
             "metric": trial.suggest_categorical("metric", ("concurrency", "rps")),
             # Concurrency counts those who wait, so a good target for it can pass 1.
             "utilization": trial.suggest_int("utilization", 15, 150) / 100,
-            "window": format_duration(window),
+            "window": window,
             "panic_threshold": trial.suggest_int("panic_threshold", 11, 100, log=True) / 10,
             "delay": suggest_duration(trial, "delay", 60 * MINUTE, scenario),
             "min": suggest_fewest(trial, scenario),
