@@ -14,6 +14,7 @@ from scaleenv.control.placement.profile import SCORERS, Profile, named_profiles
 from scaleenv.envs.cluster.batch import ClusterBatch
 from scaleenv.errors import suggest
 from scaleenv.scenario.cluster import ROLES, ClusterScenario
+from scaleenv.scenario.loading import RUN_RECORD
 from scaleenv.sources import hash_reachable
 
 from .baselines.base import Baseline, RandomAgent
@@ -83,7 +84,7 @@ def _part_names(name: str, scenario: ClusterScenario) -> list[str] | None:
             raise InputError(f"agent {name}: a stack is REPLICAS+PLACEMENT+NODES")
         return name.split("+")
     head, task = name.split(":")[0].removesuffix(TUNED), None
-    if (Path(name) / "run.json").is_file():
+    if (Path(name) / RUN_RECORD).is_file():
         from .ppo.runs import read_run
 
         task = read_run(Path(name)).task

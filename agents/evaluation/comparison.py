@@ -12,7 +12,7 @@ from scaleenv.scenario import ScenarioSource
 
 from ..interface import Recipe, batch_of
 from ..ppo.seeds import seeds_in
-from ..recipes import resolve
+from ..recipes import TUNED, resolve
 from ..tasks import TASKS, sign
 from ..terminal import say
 from .episodes import Played, check_objective, play
@@ -101,7 +101,7 @@ def compare(
         return resolve(agent, world, objective=objective, allow_code=allow_code, verbose=for_report)
 
     # Tuning is slow, so a misspelt name is found first.
-    for label in sorted(labelled, key=lambda label: "-tuned" in str(labelled[label])):
+    for label in sorted(labelled, key=lambda label: TUNED in str(labelled[label])):
         comparison.recipes[label] = recipe_of(labelled[label], scenario)
         _refuse_other_worlds(label, comparison.recipes[label], task.agent_keys)
     for label in labelled:

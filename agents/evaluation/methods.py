@@ -8,10 +8,9 @@ import numpy as np
 
 from ..interface import Recipe
 from ..paper.tables import Table
-from ..tasks import sign
 from .comparison import Comparison
 from .statistics import over_seeds, over_seeds_and_episodes
-from .summary import BETTER, UNCLEAR, WORSE, decimals, difference_title, spell
+from .summary import decimals, difference_title, in_words, spell
 
 
 def methods_table(comparison: Comparison) -> Table | None:
@@ -25,8 +24,7 @@ def methods_table(comparison: Comparison) -> Table | None:
         if best:
             lead = values - comparison.results[best].metrics[metric].to_numpy()
             gap = over_seeds_and_episodes(lead, comparison.worth)
-            verdict = BETTER if sign(metric) * gap.mean < 0 else WORSE
-            rows[-1] += [spell(gap, places, "+"), verdict if gap.excludes_zero() else UNCLEAR]
+            rows[-1] += [spell(gap, places, "+"), in_words(gap, metric)]
     header = ["method", "seeds", metric, *([difference_title(comparison), ""] if best else [])]
     caption = "Runs of one method: the mean ± its 95% interval over training seeds."
     caption += " A difference's interval is over both seeds and episodes." if best else ""

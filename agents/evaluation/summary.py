@@ -31,13 +31,18 @@ def summarise(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
         if best in (None, name):
             return Row(name, cells, "", "best baseline" if best else "")
         difference = comparison.difference(played, str(best))
-        verdict = BETTER if sign(comparison.metric) * difference.mean < 0 else WORSE
-        verdict = verdict if difference.excludes_zero() else UNCLEAR
+        verdict = in_words(difference, comparison.metric)
         if name in comparison.recipes and comparison.recipes[name].role == "bound":
             verdict += f" ({TASKS[comparison.scenario.task].bound})"
         return Row(name, cells, spell(difference, places[comparison.metric], "+"), verdict)
 
     return [row(name, played) for name, played in everyone.items()]
+
+
+def in_words(difference: Estimate, metric: str) -> str:
+    if not difference.excludes_zero():
+        return UNCLEAR
+    return BETTER if sign(metric) * difference.mean < 0 else WORSE
 
 
 def difference_title(comparison: Comparison) -> str:

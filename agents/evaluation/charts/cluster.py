@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..comparison import Comparison
 from .canvas import Chart, first_episodes
-from .provision import bill_and_losses
+from .costs import bill_and_losses
 
 
 def charts(comparison: Comparison) -> Iterator[Chart]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..comparison import Comparison
 from .canvas import Chart, first_episodes
-from .provision import stacked_costs
+from .costs import stacked_costs
 
 
 def charts(comparison: Comparison) -> Iterator[Chart]:

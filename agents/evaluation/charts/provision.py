@@ -3,29 +3,11 @@
 from collections.abc import Iterator
 
 from ..comparison import Comparison
-from .canvas import Chart, chart, first_episodes, label, new_figure
+from .canvas import Chart, first_episodes
+from .costs import bill_and_losses
 
 
 def charts(comparison: Comparison) -> Iterator[Chart]:
     one_batch = next(iter(comparison.results.values())).rows[0][0].terminates
     yield bill_and_losses(comparison, "pending time and evictions")
     yield from first_episodes(comparison, height=3.4 if one_batch else 5.2)
-
-
-def bill_and_losses(comparison: Comparison, losses: str) -> Chart:
-    return stacked_costs(comparison, "cost_index", "bill_index", ("the bill", losses))
-
-
-def stacked_costs(comparison: Comparison, total: str, part: str, names: tuple[str, str]) -> Chart:
-    everyone = comparison.results | comparison.unguarded
-    figure = new_figure(1.3 + 0.35 * len(everyone))
-    axes, places = figure.subplots(), range(len(everyone))
-    bills = [played.mean(part) for played in everyone.values()]
-    rest = [played.mean(total) - played.mean(part) for played in everyone.values()]
-    axes.barh(places, bills, color="#a6cee3", label=names[0])
-    axes.barh(places, rest, left=bills, color="#e31a1c", label=names[1])
-    axes.set_yticks(places, map(label, everyone))
-    axes.invert_yaxis()
-    axes.set_xlabel(total)
-    figure.legend(loc="outside right upper")
-    return chart("What the cost is made of", "Means over the episodes.", figure)
