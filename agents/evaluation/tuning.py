@@ -5,6 +5,7 @@ import inspect
 import json
 import math
 import os
+import sys
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,6 +26,7 @@ from .episodes import TUNING_SEED, baseline_recipe, play
 TRIALS = 200
 EPISODES = 48  # at most; a task with slow episodes takes fewer
 _EFFORT_ON_INVENTED = 0.25  # of the trials and episodes, for an import's services with no trace
+_RULES = ("scaleenv.control.", "scaleenv_agents.baselines.")
 
 
 def tune(
@@ -44,7 +46,6 @@ def tune(
         return _tune_apart(name, kind, fixed, scenario, objective, verbose)
     objective = objective or TASKS[scenario.task].headline
     scenario = TASKS[scenario.task].for_tuning(load_scenario(scenario, kind.env_options))
-    ranges = inspect.getsource(inspect.getmodule(kind) or kind)
     question = [
         kind.__name__,
         fixed,
@@ -52,7 +53,7 @@ def tune(
         objective,
         TRIALS,
         _episodes(scenario, effort),
-        ranges,
+        _sources_of(kind),
         hash_task(scenario.task, Path(inspect.getfile(kind))),
         *map(fingerprint, scenario.code()),
         *kind.fingerprints(parsed),
@@ -66,6 +67,14 @@ def tune(
     make_folder(folder)
     write_text(path, json.dumps(best))
     return best
+
+
+def _sources_of(kind: type[Baseline]) -> list[str]:
+    """Its ranges and the rules that it names. The kernels' hash leaves out plain Python."""
+    own = sys.modules[kind.__module__]
+    named = {module.__name__ for module in map(inspect.getmodule, vars(own).values()) if module}
+    rules = {name for name in named if name.startswith(_RULES)}
+    return [inspect.getsource(sys.modules[name]) for name in sorted({own.__name__, *rules})]
 
 
 def falls_apart(scenario: Any) -> bool:
