@@ -65,8 +65,7 @@ class TensorBoardCallback(BaseCallback):
 
     def _on_rollout_end(self) -> None:
         for key, total in self._sums.items():
-            tag = key.replace("_", "/", 1) if key.startswith("reward_") else f"episode/{key}"
-            self.logger.record_mean(tag, total / self._counts[key])
+            self.logger.record_mean(_tag_of(key), total / self._counts[key])
         self._sums.clear()
         self._counts.clear()
 
@@ -120,3 +119,10 @@ class TensorBoardCallback(BaseCallback):
             with SummaryWriter(str(folder / name.replace(":", " "))) as writer:
                 for metric, mean in played.metrics.mean().items():
                     writer.add_scalar(f"validation/{metric}", mean, self.num_timesteps)
+
+
+def _tag_of(key: str) -> str:
+    """Of a key in `info`. One like `cores/online` is there at every step."""
+    if key.startswith("reward_"):
+        return key.replace("_", "/", 1)
+    return f"step/{key}" if "/" in key else f"episode/{key}"

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from model.core_worlds import node, pool
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from scaleenv import InputError, load_scenario
 from scaleenv_agents import evaluate, make_agent, train
@@ -104,6 +105,8 @@ def test_a_run_on_one_pool_and_a_trace_plays_two(scaleenv, tiny_config, tmp_path
     (tmp_path / "load.csv").write_text("\n".join(["time,requests", *rows]))
     short = "--set episode=5m"
     scaleenv(f"train reclaim/shared-node {short} --trace load.csv --config {tiny_config} --out run")
+    tags = EventAccumulator("run/tensorboard").Reload().Tags()["scalars"]
+    assert {"step/cores/online", "reward/cores", "episode/resizes"} <= set(tags)
     world = f"reclaim/two-pools {short} --trace feed=load.csv"
     scaleenv(f"evaluate {world} --agents rama,run --episodes 2 --steps-csv --out out")
     steps = pd.read_csv("out/steps.csv")
