@@ -8,14 +8,12 @@ from ..workloads.streams import Episode
 
 
 class Factors(NamedTuple):
-    startup: float = 1.0
-    cpu_per_request: float = 1.0
-    load: float = 1.0
+    startup: float
+    cpu_per_request: float
+    load: float
 
 
-def draw_factors(mismatch: Mismatch | None, episode: Episode) -> Factors:
-    if mismatch is None:
-        return Factors()
+def draw_factors(mismatch: Mismatch, episode: Episode) -> Factors:
     rng = episode.rng("mismatch")
     return Factors(*(rng.uniform(*getattr(mismatch, name)) for name in Factors._fields))
 

@@ -18,10 +18,10 @@ from .load import FunctionLoad, Load, PatternLoad, TraceLoad, spell_out_function
 from .nodes import NodeGroup, check_node_count
 from .pods import PodTemplate, check_interference
 from .pools import Prices
+from .stepped import check_steps, count_steps
 from .units import HOUR, Bytes, Duration, Millis, Share, format_duration, format_millis
 
 MAX_REPLICAS = 10_000
-MAX_STEPS = 200_000
 MAX_PODS = 2_000_000
 
 
@@ -170,7 +170,7 @@ class AutoscaleScenario(Scenario):
 
     @property
     def steps(self) -> int:
-        return int(self.episode / self.interval + 1e-9)
+        return count_steps(self.episode, self.interval)
 
     def files(self) -> list[str]:
         loads = [service.load for service in self.services]
@@ -248,11 +248,7 @@ class AutoscaleScenario(Scenario):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not 1 <= self.steps <= MAX_STEPS:
-            raise ValueError(
-                f"episode ({format_duration(self.episode)}) must be 1 to {MAX_STEPS:,} "
-                f"times interval ({format_duration(self.interval)})"
-            )
+        check_steps(self.episode, self.interval)
         names = [service.name for service in self.services]
         groups = self.node_groups()
         check_node_count(groups)

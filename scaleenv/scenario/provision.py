@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ..errors import suggest
-from .autoscale import MAX_STEPS
 from .base import Scenario, Section
 from .load import PatternLoad
 from .pods import PodClass, check_interference
 from .pools import HasPools
+from .stepped import check_steps, count_steps
 from .units import DAY, HOUR, MINUTE, Duration
 
 MAX_PODS = 2_000_000
@@ -56,7 +56,7 @@ class ProvisionScenario(HasPools, Scenario):
 
     @property
     def steps(self) -> int:
-        return int(self.episode / self.interval + 1e-9)
+        return count_steps(self.episode, self.interval)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -68,8 +68,7 @@ class ProvisionScenario(HasPools, Scenario):
         for pod in self.pods:
             if not self.prices.of(pod.cpu, pod.memory, pod.gpus):
                 raise ValueError(f"a pod of {pod.name!r} asks for nothing that has a price")
-        if not 1 <= self.steps <= MAX_STEPS:
-            raise ValueError(f"episode must be 1 to {MAX_STEPS:,} times interval")
+        check_steps(self.episode, self.interval)
         if isinstance(arrivals, Day):
             shortest = min(pod.lifetime or arrivals.lifetime for pod in self.pods)
             if arrivals.running * self.episode / shortest > MAX_PODS:

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from .autoscale import MAX_STEPS
 from .base import Scenario, Section
 from .guards import Ramp
 from .load import FunctionLoad, Load, PatternLoad, TraceLoad
+from .stepped import check_steps, count_steps
 from .units import HOUR, Duration, Millis, Share, format_duration
 
 MAX_CPUS = 1024
@@ -127,7 +127,7 @@ class ReclaimScenario(Scenario):
 
     @property
     def steps(self) -> int:
-        return int(self.episode / self.interval + 1e-9)
+        return count_steps(self.episode, self.interval)
 
     def loads(self) -> list[Load]:
         return [service.load for service in self.services]
@@ -140,11 +140,7 @@ class ReclaimScenario(Scenario):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if not 1 <= self.steps <= MAX_STEPS:
-            raise ValueError(
-                f"episode ({format_duration(self.episode)}) must be 1 to {MAX_STEPS:,} "
-                f"times interval ({format_duration(self.interval)})"
-            )
+        check_steps(self.episode, self.interval)
         names = [pool.name for pool in self.services]
         for pool in self.services:
             if names.count(pool.name) > 1:

@@ -9,8 +9,8 @@ import numpy as np
 from scaleenv import InputError, load_scenario
 from scaleenv.formats.traces import Trace, read_trace
 from scaleenv.jit import Floats
-from scaleenv.scenario.autoscale import MAX_STEPS
 from scaleenv.scenario.load import TraceLoad
+from scaleenv.scenario.stepped import MAX_STEPS
 from scaleenv.scenario.units import DAY, HOUR
 from scaleenv.workloads.replay import Replay
 
