@@ -1,10 +1,10 @@
 """Feeds the HPA's rules with pods and settings as Kubernetes describes them."""
 
 import numpy as np
+from control.hpa_pods import PodStatus, tally_pods
 
 from scaleenv.control import behavior
 from scaleenv.control.hpa import proposal, sync
-from scaleenv.control.hpa.pods import PodStatus, tally_pods
 from scaleenv.jit import kernel
 from scaleenv.scenario.guards import ScaleDown, ScaleUp
 

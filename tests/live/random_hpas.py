@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from control import hpa_driver as ours
+from control.hpa_pods import PodStatus, tally_pods
 from live.control_plane import pods_in, stamp
 from live.random_clusters import several, sometimes
 
 from scaleenv.control.hpa import proposal
-from scaleenv.control.hpa.pods import PodStatus, tally_pods
 
 SHORT_SPANS = (1, 3, 5)  # seconds, for windows and periods
 _KINDS = {"Utilization": proposal.UTILIZATION, "AverageValue": proposal.POD_AVERAGE}

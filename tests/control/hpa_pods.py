@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...jit import Record
-from .proposal import METRIC
+from scaleenv.control.hpa.proposal import METRIC
 
 CPU_INITIALIZATION_PERIOD = 300.0
 INITIAL_READINESS_DELAY = 30.0
@@ -33,7 +32,7 @@ class PodStatus:
         return not self.ready and self.age - self.readiness_age < INITIAL_READINESS_DELAY
 
 
-def tally_pods(pods: Iterable[PodStatus], kind: int, target: int, *, is_cpu: bool) -> Record:
+def tally_pods(pods: Iterable[PodStatus], kind: int, target: int, *, is_cpu: bool):
     metric = np.zeros((), METRIC)
     metric["kind"], metric["target"] = kind, target
     for pod in pods:
