@@ -24,7 +24,9 @@ def ray_workers(address: str, limit: int | None) -> Iterator[Any]:
     try:
         import ray
     except ImportError:
-        raise InputError("--ray: needs Ray; pip install 'scaleenv[ray]'") from None
+        raise InputError(
+            "--ray: needs Ray; in scaleenv's folder, run pip install '.[ray]'"
+        ) from None
     if address != "auto":
         _check_listening(address)
     try:

@@ -207,7 +207,7 @@ def test_ray_that_is_missing_or_not_listening(scaleenv, monkeypatch):
         command = f"{BENCHMARK} --ray 127.0.0.1:{ours.getsockname()[1]}"
         assert "cannot connect" in scaleenv(command, status=2).err
         monkeypatch.setitem(sys.modules, "ray", None)
-        assert "pip install 'scaleenv[ray]'" in scaleenv(command, status=2).err
+        assert "pip install '.[ray]'" in scaleenv(command, status=2).err
 
 
 @pytest.mark.parametrize("name", list_suites())
