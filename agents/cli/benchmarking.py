@@ -17,7 +17,6 @@ Ray = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this Ray cluster: HOST:PORT, ray://HOST:PORT or auto."),
 ]
-Steps = Annotated[int | None, Option(help="How long each training is.")]
 
 
 def benchmark(
@@ -32,7 +31,7 @@ def benchmark(
     only: Annotated[str, Option(help="These groups or scenarios, joined by commas.")] = "",
     seeds: Annotated[int | None, Option(help="Training seeds in every scenario.")] = None,
     episodes: Annotated[int | None, Option(help="Test episodes in every scenario.")] = None,
-    steps: Steps = None,
+    steps: options.Steps = None,
     data: Annotated[
         Path | None, Option(envvar="SCALEENV_DATA", help="The folder that a suite calls $DATA.")
     ] = None,
@@ -77,7 +76,7 @@ def tune(
     scenario: options.ScenarioName,
     out: Annotated[Path, Option(help="For best.yaml, trials.csv and finished trials.")],
     trials: Annotated[int, Option(help="How many in all; the first is the defaults.")] = 32,
-    steps: Steps = None,
+    steps: options.Steps = None,
     seeds: Annotated[int, Option(help="How many trainings judge a trial.")] = 1,
     seed: Annotated[int | None, Option(help="One seed gives one search.")] = None,
     config: Annotated[Path | None, Option(help="The training settings to start from.")] = None,

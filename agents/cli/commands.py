@@ -74,7 +74,7 @@ def train(
     seeds: Annotated[
         str | None, Option(help="A run for each, in --out: a count (3) or a list (1,2,5).")
     ] = None,
-    steps: Annotated[int | None, Option(help="How long to train.")] = None,
+    steps: options.Steps = None,
     algo: Annotated[str | None, Option(help="ppo, sac, proactive..., or module:factory.")] = None,
     config: Annotated[Path | None, Option(help="A YAML file of training settings.")] = None,
     objective: options.Objective = None,
@@ -158,7 +158,7 @@ def evaluate(
 @app.command()
 def demo(
     out: Annotated[Path, Option(help="Where the runs and reports go.")] = Path("runs/demo"),
-    steps: Annotated[int | None, Option(help="How long to train.")] = None,
+    steps: options.Steps = None,
     episodes: Annotated[int, Option(help="How many test episodes each agent plays.")] = 20,
 ) -> None:
     """Train, evaluate and report on built-in scenarios. A second call reuses the training."""

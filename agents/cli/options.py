@@ -47,6 +47,9 @@ Tianchi = Annotated[
 Dataset = Annotated[
     str | None, Option(metavar="NAME", help="Co-location: which of the folder's data sets.")
 ]
+Steps = Annotated[
+    int | None, Option(help="Steps of the environment in a training, in place of its settings'.")
+]
 Objective = Annotated[
     str | None,
     Option(help="The metric, or `return`, that tuning and the choice of checkpoint go by."),

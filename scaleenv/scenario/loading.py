@@ -62,7 +62,8 @@ def load_scenario(
     _anchor_files(content, Path.cwd())
 
     def place(keys: Keys) -> str:
-        if is_overridden(content, overrides, keys):
+        # Only a user's file has lines, and only it can be wrong without an override.
+        if (overrides and document.root is None) or is_overridden(content, overrides, keys):
             return f"{document.source}, as overridden"
         return document.place(keys)
 
@@ -95,7 +96,8 @@ def _document(source: ScenarioSource) -> Document:
     if str(source) in built_in:
         return Document(str(source), read_document(CONFIGS / f"scenarios/{source}.yaml").content)
     if not path.exists() and path.suffix not in (".yaml", ".yml", ".json"):
-        raise InputError(f"{source}: no such scenario or file; {suggest(str(source), built_in)}")
+        likely = [name for name in built_in if name.endswith(f"/{source}")] or built_in
+        raise InputError(f"{source}: no such scenario or file; {suggest(str(source), likely)}")
     document = read_document(path)
     _anchor_files(document.content, path.parent)
     return document

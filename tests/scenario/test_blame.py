@@ -11,6 +11,11 @@ def test_a_bad_override_is_blamed_by_name_as_by_number(key):
         load_scenario("autoscale/diurnal", {key: "lots"})
 
 
+def test_a_built_in_scenario_is_not_blamed_for_overrides_that_contradict_it():
+    with pytest.raises(InputError, match=r"as overridden: services\.0\.cores: min"):
+        load_scenario("reclaim/bursty", {"services.0.cores.max": 2})
+
+
 def test_a_fault_of_the_file_keeps_its_line_beside_an_override(tmp_path):
     (tmp_path / "a.yaml").write_text("task: autoscale\nservices:\n- name: web\n  cpu: lots\n")
     with pytest.raises(InputError, match="line 4"):

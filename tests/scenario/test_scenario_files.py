@@ -162,6 +162,8 @@ def test_oversize_files_and_alias_bombs(path, name):
 
 
 def test_an_unknown_name_suggests_a_built_in_one():
+    with pytest.raises(InputError, match=r"choose from autoscale/bursty, reclaim/bursty$"):
+        load_scenario("bursty")
     with pytest.raises(InputError, match="did you mean 'autoscale/diurnal'"):
         load_scenario("autoscale/diurnl")
 

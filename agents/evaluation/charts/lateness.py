@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from matplotlib.ticker import FormatStrFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator
 
 from ..comparison import Comparison
 from ..episodes import Played
@@ -34,6 +34,10 @@ class LatenessPlot:
             marker = "o" if number < 10 else "s"  # the colours repeat
             look: Any = {"markersize": 8, "color": colour(number), "label": label(name)}
             self.axes.plot(*self._point(played), marker, **look)
+        lowest, highest = self.axes.get_ylim()
+        if highest < 100 * lowest:  # powers of ten alone could leave one label, or none
+            multiples = range(1, 10) if highest < 5 * lowest else (1, 2, 5)
+            self.axes.yaxis.set_major_locator(LogLocator(subs=tuple(multiples)))
         self.figure.legend(loc="outside right upper")
         floor = f"Shares under {_FEWEST_MISSED}% are drawn at {_FEWEST_MISSED}%."
         return chart(title, f"{caption} {floor}", self.figure)
