@@ -98,6 +98,10 @@ def _document(source: ScenarioSource) -> Document:
     if not path.exists() and path.suffix not in (".yaml", ".yml", ".json"):
         likely = [name for name in built_in if name.endswith(f"/{source}")] or built_in
         raise InputError(f"{source}: no such scenario or file; {suggest(str(source), likely)}")
+    if (path / RUN_RECORD).is_file():
+        raise InputError(
+            f"{source}: is a run, which is an agent; its scenario is {path / 'scenario.yaml'}"
+        )
     document = read_document(path)
     _anchor_files(document.content, path.parent)
     return document

@@ -26,3 +26,9 @@ def test_a_fault_of_the_file_keeps_its_line_beside_an_override(tmp_path):
 def test_a_path_that_cannot_be_one_is_an_input_error(path):
     with pytest.raises(InputError, match="is no path"):
         load_scenario("autoscale/diurnal", {"services.0.load.trace": path})
+
+
+def test_a_run_in_place_of_a_scenario_is_told_apart(tmp_path):
+    (tmp_path / "run.json").write_text("{}")
+    with pytest.raises(InputError, match=r"is a run.*scenario\.yaml"):
+        load_scenario(tmp_path)
