@@ -65,7 +65,7 @@ def _draw_nodes(figure: "Figure", axes: Any, batch: "PlaceBatch", row: int) -> N
     axes.set_xticks(middles, labels, fontsize=8, **slant)
     axes.set_xticks(counts.cumsum(), minor=True)
     axes.tick_params(length=0)
-    axes.tick_params(which="minor", length=8)
+    axes.tick_params(which="minor", length=3)
     axes.spines[:].set_visible(False)
 
 
