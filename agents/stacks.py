@@ -91,6 +91,10 @@ def _part_names(name: str, scenario: ClusterScenario) -> list[str] | None:
     for role in ROLES if head != "random" else ():
         if task == TASK_OF[role] or head in _rules(role):
             return [name if own == role else getattr(scenario.controllers, own) for own in ROLES]
+    is_word = name.replace("-", "").isalnum() and not Path(name).exists()
+    if is_word and name not in TASKS["cluster"].baselines:
+        hint = suggest(head, [rule for role in ROLES for rule in _rules(role)])
+        raise InputError(f"agent {name}: no such run folder, or rule for any role; {hint}")
     return None
 
 

@@ -111,3 +111,8 @@ def test_a_stack_is_tuned_anew_when_a_parts_own_code_changes(tmp_path, monkeypat
         module.write_text(module.read_text() + ending)
         resolve("predictive:forecaster=stacked:guess+pack+karpenter-tuned", SCENARIO)
     assert len(searches) == 2
+
+
+def test_a_misspelt_rule_is_looked_for_in_every_role():
+    with pytest.raises(InputError, match="did you mean 'karpenter'"):
+        evaluate("cluster/shop", ["carpenter"], 1)
