@@ -8,6 +8,7 @@ import numpy as np
 
 from scaleenv import InputError
 from scaleenv.formats.tables import Column
+from scaleenv.formats.traces import promql
 from scaleenv.formats.traces.meaning import Meaning, is_running_total
 from scaleenv.formats.traces.numbers import Decimal, read_in_units
 from scaleenv.formats.traces.reader import sample_load
@@ -94,9 +95,13 @@ def _read(
     unit = given_unit or series.unit.lower() or in_title
     if (unit and unit not in units) or (role == "cpu" and {"percent", "pct"} & set(said)):
         raise cells.error(0, f"is in {unit or 'percent'!r}; {role} must be in {', '.join(units)}")
+    if role == "cpu" and promql.is_ratio(series.title):
+        raise cells.error(0, "is a ratio; cpu must be the cores in use")
     figures, has_units = read_in_units(
         cells, decimal, series.separator, units, units.get(unit or "", 1)
     )
+    if not (given_unit or series.unit or has_units) and (in_title or role == "cpu"):
+        figures = figures / promql.factor(series.title)  # back to the metric's own unit
     if role == "latency" and not (unit or has_units) and np.median(figures) > _SLOWEST_UNSTATED:
         raise cells.error(0, "has no unit and is large for seconds; pass --latency-unit ms or s")
     return figures, ""
@@ -105,7 +110,7 @@ def _read(
 def _explain(series: Series, cells: Column, figures: np.ndarray, unit: str, step: float) -> Meaning:
     if "cpu" not in words(series.title):
         return Meaning("rate", 1, "")
-    if period := rate_period(series.title):  # of CPU seconds
+    if period := promql.counted_over(series.title) or rate_period(series.title):  # of CPU seconds
         return Meaning("rate", period, "")
     return Meaning("counter" if is_running_total(series, figures) else "rate", 1, "")
 

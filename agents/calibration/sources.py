@@ -1,11 +1,13 @@
 """Which series of the user's files hold a service's load, CPU, replicas and latency."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from scaleenv import InputError
 from scaleenv.formats.series_names import join_name
+from scaleenv.formats.traces import promql
 from scaleenv.formats.traces.choosing import choose
 from scaleenv.formats.traces.columns import spell_names
 from scaleenv.formats.traces.files import Spelling, read_series
@@ -57,6 +59,10 @@ class Sources:
             advice = f"its services are {spell_names(named)}"
             if any(_is_about(series, name) for series in found for name in named):
                 raise InputError(f"{source.path}: has no {role} of {service!r}; {advice}")
+        if own and not source.is_dedicated and len(self.services()) < 2:
+            # A title that is a query has no labels to name the service by.
+            roles = set(map(_role_of, own))
+            own += [one for one in found if not one.labels and _role_of(one) not in roles]
         found = own or found
         if source.column in (None, "sum"):
             likely = [series for series in found if _role_of(series) == role]
@@ -96,7 +102,9 @@ def _is_about(series: Series, service: str) -> bool:
 
 def _role_of(series: Series) -> str | None:
     said = set(words(series.title))
-    if series.title.endswith("_seconds_count"):  # how many requests a histogram has timed
-        return "load"
+    if "seconds_count" in series.title and not promql.is_ratio(series.title):
+        return "load"  # how many requests a histogram has timed
+    if re.search(r"seconds_(bucket|sum)\b", series.title):
+        return "latency"
     titled = (role for role, titles in _TITLES.items() if said & titles)
     return next(titled, "load" if names_load(series.title) else None)

@@ -151,6 +151,18 @@ def test_series_from_several_exports(scaleenv, measured, tmp_path):
     assert (fitted.load.trace, fitted.load.column) == (str(tmp_path / "load.json"), "sum")
 
 
+def test_a_dashboard_whose_titles_are_its_queries(calibrated, measured):
+    timed = 'rate(http_request_duration_seconds_{}{{app="web"}}[1m])'.format
+    columns = {
+        "Time": measured.time,
+        f"sum({timed('count')})": measured.rps,
+        "sum(rate(container_cpu_usage_seconds_total[1m])) * 1000": 1000 * measured.cpu,
+        'kube_deployment_status_replicas_ready{deployment="web"}': measured.replicas,
+        f"1000 * histogram_quantile(0.95, sum by (le) ({timed('bucket')}))": 1000 * measured.p95,
+    }
+    assert_is_true(*calibrated(pd.DataFrame(columns)))
+
+
 def test_straight_from_prometheus(scaleenv, measured, tmp_path):
     rising = measured.sort_values("cpu", ignore_index=True)  # as a counter of CPU seconds does
     queries = {

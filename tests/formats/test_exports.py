@@ -224,6 +224,26 @@ def test_what_is_no_load_is_refused(read, content, cause):
         read(content, column="sum")
 
 
+@pytest.mark.parametrize(
+    "title",
+    [
+        "sum(increase(hits_total[$__rate_interval]))",
+        "sum(rate(hits_total[5m])) / 1000",
+        "avg(rate(hits_total[5m]))",
+        "sum(rate(errors_total[5m])) / sum(rate(hits_total[5m]))",
+        "histogram_quantile(0.95, rate(wait_seconds_bucket[5m]))",
+        "sum(rate(container_cpu_usage_seconds_total[5m]))",
+        "sum(rate(sent_bytes_total[5m]))",
+        "RequestCountPerTarget",
+    ],
+)
+def test_a_title_that_is_no_plain_load_needs_the_option(read, title):
+    content = table(f'Time,"{title}"', lambda t, v: f"{t},{v}")
+    with pytest.raises(InputError, match="--values"):
+        read(content)
+    assert read(content, values="rate").rps == pytest.approx(RPS)
+
+
 def test_an_export_that_stops_at_a_page_says_so(read):
     assert "NextToken" in read(metric_data(range(8), NextToken="x")).notes[0]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from scaleenv.errors import InputError
 from scaleenv.formats.tables import Column
-from scaleenv.formats.traces import vocabulary
+from scaleenv.formats.traces import promql, vocabulary
 from scaleenv.formats.traces.series import Series
 from scaleenv.formats.traces.times import Times
 from scaleenv.formats.traces.trace import Values, spell_duration
@@ -68,10 +68,16 @@ def find_meaning(
         return Meaning(values, step if values == "count" else period or 1, "by --values", ignored)
     if not is_load:
         raise column.error(0, f"is in {unit!r}, not in requests; to use it anyway, {_ASK}")
-    if series.source and vocabulary.names_other_measure(_metric(series)):
-        raise _doubt(column)
+    _refuse_other_measures(series, column)
     if period:
         return Meaning("rate", period, f"by the unit {unit!r}" if unit_period else "by its title")
+    if promql.is_per_step(series.title):
+        return Meaning("count", step, "by its title")
+    if promql.is_query(series.title):
+        raise InputError(
+            f"{column.path}: the query of {column.name!r} does not say what time its figures are "
+            f"counted over; export a plain rate(), or {_ASK}"
+        )
     if is_running_total(series, figures):
         return Meaning("counter", 1, "by its title")
     statistic = series.labels.get("statistic", "Sum")
@@ -96,9 +102,17 @@ def is_running_total(series: Series, figures: np.ndarray) -> bool:
     return vocabulary.names_counter(series.title) and _keeps_rising(figures)
 
 
-def _metric(series: Series) -> str:
-    """A query's other words, such as those after `by`, say nothing of what it measures."""
-    return re.sub(r"\b(by|without) ?\([^)]*\)", "", series.title)
+def _refuse_other_measures(series: Series, column: Column) -> None:
+    # The words after a query's `by` say nothing of what it measures.
+    title = re.sub(r"\b(by|without) ?\([^)]*\)", "", series.title)
+    is_metric = series.source or promql.is_query(title)
+    if is_metric and vocabulary.names_other_measure(title):
+        raise _doubt(column)
+    if promql.totals_something_else(title) or vocabulary.names_one_replica(title):
+        raise InputError(
+            f"{column.path}: {column.name!r} seems not to be the total of a service's requests; "
+            f"export that, or {_ASK}"
+        )
 
 
 def _doubt(column: Column) -> InputError:

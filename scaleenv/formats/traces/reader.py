@@ -115,6 +115,7 @@ def _from_requests(times: Times, ignored: list[str]) -> Trace:
         times_read_as=times.read_as,
         values_read_as="events: a row for each request",
         notes=notes,
+        utc_offset=times.utc_offset,
     )
 
 
@@ -135,6 +136,7 @@ def _from_samples(chosen: list[Series], samples: Samples, gaps: Gaps) -> Trace:
         times_read_as=samples.times.read_as,
         values_read_as=f"{_spell_choice(chosen)}: {samples.meaning.spell()}",
         notes=notes,
+        utc_offset=samples.times.utc_offset,
     )
 
 

@@ -31,6 +31,10 @@ class Times:
     read_as: str
     notes: tuple[str, ...]
 
+    @property
+    def utc_offset(self) -> float | None:
+        return self.start_offset if self.is_zoned else None
+
     def take(self, rows: np.ndarray) -> "Times":
         return replace(self, column=self.column.take(rows), seconds=self.seconds[rows])
 

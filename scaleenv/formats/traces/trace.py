@@ -21,6 +21,7 @@ class Trace:
     times_read_as: str
     values_read_as: str
     notes: tuple[str, ...]  # assumptions that whoever trains on the trace should be told
+    utc_offset: float | None = None  # of `start`, in seconds, where the file or an option says
 
     @property
     def span(self) -> float:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from scaleenv.formats.traces import promql
+
 _SECONDS_IN = {
     **dict.fromkeys(["ns", "nanoseconds"], 1e-9),
     **dict.fromkeys(["us", "microseconds"], 1e-6),
@@ -78,6 +80,11 @@ def names_other_measure(title: str) -> bool:
     return bool(_OTHER_MEASURES.intersection(words(title)))
 
 
+def names_one_replica(title: str) -> bool:
+    """Its load stays level as replicas come and go, so it is not the service's."""
+    return bool(re.search(r"\bper (target|pod|replica|instance)\b", " ".join(words(title))))
+
+
 def names_count(title: str) -> bool:
     return bool(_COUNT.intersection(words(title))) and not _TIME.intersection(words(title))
 
@@ -99,21 +106,17 @@ def names_load(title: str) -> bool:
 
 def rate_period(title: str) -> float | None:
     """The seconds that a rate is counted over: 60 for `req/min`, None for what is no rate."""
+    if promql.is_query(title):
+        return promql.period(title)
     said = words(title)
     per_unit = re.findall(r"\bper (?:([1-9]\d{0,5}) )?(\w+)", " ".join(said))
-    # PromQL's increase(x[5m]) counts over its own window, whatever the rows' step.
-    window = re.findall(r"\bincrease\(.{0,500}\[([1-9]\d{0,5})([smhd])\]", title)
-    window += re.findall(r":increase([1-9]\d{0,5})([smhd])\b", title)  # a recording rule
+    window = re.findall(r":increase([1-9]\d{0,5})([smhd])\b", title)  # a recording rule
     for length, unit in window + per_unit:
         if unit in _SECONDS_IN:
             return int(length or 1) * _SECONDS_IN[unit]
     for word in said:
         if word in _RATE_PERIODS:
             return _RATE_PERIODS[word]
-    if scaled := re.search(
-        r"rate\(.*\) ?\* ?(60|3600)\s*$|^\s*(60|3600) ?\*.*rate\(", title[:2000]
-    ):
-        return float(scaled[1] or scaled[2])
     is_rate = {"rate", "irate", "throughput"}.intersection(said) or said == ["tp"]
     return 1.0 if is_rate else None
 
