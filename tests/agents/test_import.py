@@ -27,6 +27,7 @@ from importing.objects import (
 from jsonschema import Draft7Validator
 
 from scaleenv import InputError, load_scenario
+from scaleenv.formats.importer.hpas import hpa_manifest
 from scaleenv.formats.importer.world import World
 from scaleenv.scenario.loading import CONFIGS
 from scaleenv_agents import evaluate, make_agent
@@ -141,6 +142,38 @@ def test_init_containers_hold_room_but_the_hpa_divides_by_what_runs(imported):
     assert web.current.target == 0.3  # 60% of 500m is 30% of a core
 
 
+def test_a_large_init_container_misleads_neither_the_user_nor_a_new_hpa(imported):
+    migration = container({"cpu": "2", "memory": "4Gi"})
+    scenario, said = imported(workload(initContainers=[migration]))
+    (web,) = scenario.services
+    assert "its CPU limit is raised from 1 to" in said
+    assert web.idle_memory * web.memory == pytest.approx(0.4 * GIB)
+    new = web.current.model_copy(update={"target": 0.3, "memory_target": 0.2})
+    cpu, memory = (one["resource"]["target"] for one in hpa_manifest(web, new)["spec"]["metrics"])
+    assert (cpu["averageUtilization"], memory["averageValue"]) == (60, "819Mi")
+
+
+def test_an_amount_for_one_container_is_a_share_of_its_own_request(imported):
+    both = [container({"cpu": "200m"}, name="app"), container({"cpu": "1"}, name="proxy")]
+    watched = {"name": "cpu", "container": "app", "target": {"averageValue": "150m"}}
+    own = hpa(metrics=[{"type": "ContainerResource", "containerResource": watched}])
+    assert imported(workload(containers=both), own)[0].services[0].current.target == 0.75
+
+
+def test_a_patch_of_the_image_does_not_take_its_workloads_place(imported):
+    patch = thing("Deployment", "web", spec={"template": {"spec": {"containers": [container()]}}})
+    scenario, said = imported(workload(replicas=6), patch)
+    assert (scenario.services[0].cpu, scenario.services[0].current.replicas) == (1000, 6)
+    assert "partial patch" in said
+
+
+def test_a_rollout_runs_in_the_place_of_the_deployment_that_it_names(imported):
+    rollout = thing("Rollout", "web", spec={"workloadRef": {"kind": "Deployment", "name": "old"}})
+    own = hpa(scaleTargetRef={"kind": "Rollout", "name": "web"})
+    (web,) = imported(rollout, own, workload("old", replicas=0))[0].services
+    assert (web.name, web.cpu, web.replicas.max) == ("web", 1000, 30)
+
+
 V1_EXTRAS = {
     "autoscaling.alpha.kubernetes.io/behavior": '{"ScaleUp": null, "ScaleDown": {"Policies": '
     '[{"Type": "Pods", "Value": 1, "PeriodSeconds": 60}], "StabilizationWindowSeconds": 0}}',
@@ -160,6 +193,7 @@ def custom(name):
         ({"metrics": cpu_metric(averageValue="250m")}, {"target": 0.25}),
         ({"metrics": custom("http_requests_per_second")}, {"target": None, "rps_target": 12}),
         ({"metrics": custom("queue_depth")}, {"target": 0.8, "other_metrics": ("queue_depth",)}),
+        ({"metrics": custom("failed_requests_per_second")}, {"rps_target": None}),
         ({"behavior": {"scaleUp": {"tolerance": "50m"}}}, {"tolerance": 0.05}),
         ({"metadata": {"annotations": V1_EXTRAS}}, {"target": None, "memory_target": 0.95}),
     ],
@@ -245,12 +279,17 @@ def test_constraints_daemons_budgets_and_priorities(imported):
 
 
 def test_node_pools_make_a_cluster(imported):
+    budgets = [{"nodes": "0", "schedule": "0 9 * * *"}, {"nodes": "50%"}, {"nodes": "20%"}]
     pool = node_pool(
         ("karpenter.sh/capacity-type", "In", ["spot", "on-demand"]),
         ("kubernetes.io/arch", "In", ["arm64"]),
         ("karpenter.k8s.aws/instance-cpu", "Gte", ["4"]),
         limits={"cpu": 16},
-        disruption={"consolidationPolicy": "WhenEmpty", "consolidateAfter": "1m"},
+        disruption={
+            "consolidationPolicy": "WhenEmpty",
+            "consolidateAfter": "1m",
+            "budgets": budgets,
+        },
     )
     group = {"name": "db", "desiredCapacity": 3, "instanceType": "r5.large"}
     config = thing("ClusterConfig", "c", nodeGroups=[group | {"taints": {"db": "x:NoSchedule"}}])
@@ -266,7 +305,10 @@ def test_node_pools_make_a_cluster(imported):
         assert own.spot
         assert own.machine[2] == "g"
         assert 4000 <= own.cpu <= own.cpu * own.max <= 16_000
-    assert scenario.controllers.nodes == "karpenter:consolidation=empty:consolidate_after=1m"
+    assert (
+        scenario.controllers.nodes == "karpenter:consolidation=empty:consolidate_after=1m:budget=20"
+    )
+    assert "a schedule or reasons are skipped" in said
     assert scenario.daemons[0].cpu == 1000
     assert "unknown machine type" in said
     assert play(scenario)["bill_usd"] > 0

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from importing.objects import as_yaml, cpu_metric, hpa, workload
@@ -14,6 +15,7 @@ from scaleenv_agents.evaluation.statistics import estimate
 from scaleenv_agents.evaluation.verdict import trials
 from scaleenv_agents.evaluation.verdict.decision import judge
 from scaleenv_agents.evaluation.verdict.frontier import Frontier, Outcome, excess
+from scaleenv_agents.evaluation.verdict.replay import check_replicas
 from scaleenv_agents.interface import Recipe
 
 BRIEF = "--set episode=20m --episodes 8"
@@ -122,6 +124,16 @@ def test_the_proposed_hpa_does_what_the_verdict_says(scaleenv, shop, tmp_path, t
     assert f"hpa.yaml, a month takes {hours:,.0f} replica-hours and {spelt}," in said
 
 
+def test_exported_counts_are_put_on_the_clock_of_the_load(shop, tmp_path):
+    times = pd.date_range("2024-05-01", periods=600, freq="min", tz="Europe/Berlin")
+    table = pd.read_csv(tmp_path / "load.csv").assign(time=times)
+    table.to_csv(tmp_path / "load.csv", index=False)
+    table.assign(time=times.tz_convert("UTC")).to_csv(tmp_path / "utc.csv", index=False)
+    keys = {"services.web.cpu_per_request": "20ms", "services.web.slo": "400ms"}
+    source = {"trace": str(tmp_path / "utc.csv"), "column": "pods"}
+    assert check_replicas(load_scenario(tmp_path / "shop.yaml", keys), "web", source).gap < 0.5
+
+
 def test_exported_counts_agree_or_are_said_not_to(scaleenv, shop, tmp_path):
     fit = "--set 'services.web.calibration={held_out: 1d, cpu_error: 0.05}'"
     command = f"evaluate {shop} {fit} --agents current --out out --replicas"
@@ -129,7 +141,9 @@ def test_exported_counts_agree_or_are_said_not_to(scaleenv, shop, tmp_path):
     assert "`current` agrees" in said
     assert "uncalibrated" not in said
     assert "Your replica counts: web" in (tmp_path / "out/report.html").read_text()
-    assert "Warning: Simulated `current` disagrees" in scaleenv(f"{command} web=load.csv:more").out
+    said = scaleenv(f"{command} web=load.csv:more").out
+    assert "Warning: Simulated `current` disagrees" in said
+    assert "; but do not act yet" in said
     assert "no recorded load" in scaleenv(f"{command} mail=load.csv:pods", status=2).err
     (tmp_path / "old.csv").write_text((tmp_path / "load.csv").read_text().replace("2024", "2023"))
     assert "shares too little time" in scaleenv(f"{command} old.csv:pods", status=2).err

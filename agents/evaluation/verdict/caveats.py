@@ -25,6 +25,24 @@ def caveats(trials: Trials, checks: Sequence[ReplicaCheck]) -> Iterator[str]:
         yield f"A retuned HPA may do as well as a policy; add {TUNED} to --agents to see."
 
 
+def caveats_of_a_change(trials: Trials) -> Iterator[str]:
+    """A saving may rest on CPU that the pods cannot have."""
+    services = trials.scenario.services
+    if bursting := [service.name for service in services if service.limit > service.cpu]:
+        yield (
+            f"Pods of {some_names(bursting)} are priced by their CPU request, but use up to their "
+            "limit here, which needs spare CPU on their nodes; set cpu_limit to what they can "
+            "count on."
+        )
+    padded = [s.name for s in services if s.current and s.current.running_cpu and s.limit == s.cpu]
+    if padded:
+        yield (
+            f"Pods of {some_names(padded)} use all the CPU that their init containers ask for "
+            "here. If their own limits are lower, a new target may be out of reach; import them "
+            "without init containers and evaluate again."
+        )
+
+
 def _of_the_load(trials: Trials) -> Iterator[str]:
     whole: Any = trials.comparison.scenario
     scenario, worth = trials.scenario, trials.comparison.worth
@@ -66,6 +84,11 @@ def _of_the_model(trials: Trials) -> Iterator[str]:
             yield f"Calibrated, {service.name} still misses CPU by {fit.cpu_error:.0%}{latency}."
     if partial := [s.name for s in services if s.current and s.current.other_metrics]:
         yield f"The HPA of {some_names(partial)} also watches metrics that are not simulated."
+    if by_memory := [s.name for s in services if s.current and s.current.memory_target]:
+        yield (
+            f"The HPA of {some_names(by_memory)} watches memory, whose use is not measured here; "
+            "check idle_memory and busy_memory."
+        )
     if (late := trials.current.at(0).late.mean()) > _OVERLOADED:
         yield (
             f"Simulated `current` is late with {late:.0f}% of requests. If your service is not, "

@@ -9,12 +9,13 @@ import yaml
 
 from scaleenv.control.hpa.current import current_settings
 from scaleenv.formats.importer.hpas import hpa_manifest
-from scaleenv.formats.importer.writing import printable, some_names
+from scaleenv.formats.importer.writing import printable
 from scaleenv.jit import Floats
+from scaleenv.scenario.units import format_millis
 
 from ..comparison import Comparison
 from ..parts import is_imported
-from .caveats import caveats
+from .caveats import caveats, caveats_of_a_change
 from .frontier import PUNCTUAL, Frontier, Outcome
 from .replay import ReplicaCheck
 from .trials import CURRENT, RETUNED, TUNED, WORTHWHILE, Match, Proposal, Trials
@@ -60,14 +61,11 @@ def judge(comparison: Comparison, checks: Sequence[ReplicaCheck] = ()) -> Verdic
         )
     elif verdict.answer == "keep":
         verdict.headline += ": nothing here is clearly cheaper at equal lateness"
+    if any(check.disagrees for check in checks):
+        verdict.headline += "; but do not act yet, as the model misses your replica counts"
     verdict.warnings += caveats(trials, checks)
-    bursting = [service.name for service in trials.scenario.services if service.limit > service.cpu]
-    if bursting and verdict.answer != "keep":
-        verdict.warnings.append(
-            f"Pods of {some_names(bursting)} are priced by their CPU request, but use up to their "
-            "limit here, which needs spare CPU on their nodes; set cpu_limit to what they can "
-            "count on."
-        )
+    if verdict.answer != "keep":
+        verdict.warnings += caveats_of_a_change(trials)
     return verdict
 
 
@@ -149,7 +147,8 @@ def _manifests(trials: Trials, proposal: Proposal) -> str:
     ):
         if new.replicas is not None:
             continue
-        remarks = []
+        request = format_millis(new.running_cpu or service.cpu)
+        remarks = [f"Each running container needs a CPU request; this assumes {request} in all."]
         if old.replicas is not None:
             remarks.append("This workload has no HPA yet: take `replicas` out of its manifest.")
         if lost := [*old.other_metrics, *["requests a second"] * bool(old.rps_target)]:

@@ -1,12 +1,13 @@
 """Simulated `current` on the recorded load, beside the replica counts that the cluster had."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from scaleenv import InputError, load_scenario
+from scaleenv.caches import read_once
 from scaleenv.formats.traces import Trace, read_trace
 from scaleenv.jit import Floats
 from scaleenv.scenario.load import TraceLoad
@@ -29,6 +30,7 @@ class ReplicaCheck:
     times: Floats  # seconds since 1970
     exported: Floats
     simulated: Floats
+    is_one_clock: bool = True  # false if only one of the two files says its time zone
 
     @property
     def gap(self) -> float:
@@ -42,6 +44,8 @@ class ReplicaCheck:
     def describe(self) -> str:
         verb = "disagrees" if self.disagrees else "agrees"
         advice = " Do not act on this verdict until they agree; calibrate first." * self.disagrees
+        if self.disagrees and not self.is_one_clock:
+            advice += " Only one of the files says its time zone, so --timezone may be needed."
         return (
             f"Simulated `current` {verb} with the exported replica counts of {self.service}: "
             f"{self.simulated.mean():.1f} against {self.exported.mean():.1f} on average, "
@@ -58,7 +62,11 @@ def check_replicas(scenario: Any, name: str, source: Mapping[str, str]) -> Repli
     like = loads.get(name) or next(iter(loads.values()))
     reading = like.model_dump(include={"date_order", "decimal", "timezone"})
     counts = read_trace(source["trace"], column=source.get("column"), values="rate", **reading)
-    replays = {own: _whole(load, whole.interval) for own, load in loads.items()}
+    load = read_once(read_trace, like.trace, **like.model_dump(exclude={"trace", "mean_rps"}))
+    if load.utc_offset is not None and counts.utc_offset is not None:
+        counts = replace(counts, start=counts.start - counts.utc_offset + load.utc_offset)
+    is_one_clock = (load.utc_offset is None) == (counts.utc_offset is None)
+    replays = {own: _whole(one, whole.interval) for own, one in loads.items()}
     series: list[Trace | Replay] = [counts, *replays.values()]
     end = min(one.start + one.span for one in series)
     longest = min(_LONGEST, MAX_STEPS * whole.interval)
@@ -74,7 +82,7 @@ def check_replicas(scenario: Any, name: str, source: Mapping[str, str]) -> Repli
     # The first interval is the lead-in, which is not recorded.
     steps = ((times[within] - start) / whole.interval).astype(int) - 1
     at_times = simulated[steps.clip(0, len(simulated) - 1)]
-    return ReplicaCheck(name, times[within], counts.rps[within], at_times)
+    return ReplicaCheck(name, times[within], counts.rps[within], at_times, is_one_clock)
 
 
 def _whole(load: TraceLoad, interval: float) -> Replay:

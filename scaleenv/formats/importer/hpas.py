@@ -9,7 +9,8 @@ from typing import Any
 from ...scenario.autoscale import Service
 from ...scenario.current import DEFAULT_TOLERANCE, Current
 from ...scenario.guards import ScalingRules
-from ...scenario.units import format_duration, format_millis, parse_quantity
+from ...scenario.units import format_duration, parse_quantity
+from ..kubernetes import pod_request
 from ..manifests import Manifest, Object
 from .sources import Objects
 from .workloads import Workload
@@ -20,6 +21,7 @@ _TARGET_KEYS = {"cpu": "target", "memory": "memory_target"}
 _REQUEST_RATE = re.compile(
     r"(^|[^a-z])(rps|qps)($|[^a-z])|req(uest)?s?[-_]?(per[-_]?sec|rate)", re.I
 )
+_NOT_ALL_REQUESTS = re.compile(r"err|fail|slow|retr|reject|drop|[45]xx", re.I)
 
 
 def attach_hpas(objects: Objects, workloads: list[Workload]) -> None:
@@ -49,19 +51,30 @@ def attach_hpas(objects: Objects, workloads: list[Workload]) -> None:
 
 
 def hpa_keys(
-    hpa: Manifest, running: Mapping[str, int], whole: Mapping[str, int], notes: list[str]
+    hpa: Manifest, workload: Workload, running: Mapping[str, int], whole: Mapping[str, int]
 ) -> dict[str, Any]:
     """An HPA divides by the `running` containers' requests, and the model by the `whole` pod's."""
     keys: dict[str, Any] = {}
-    others = []
-    for kind, name, share, amount in _metrics(hpa):
+    others, notes = [], workload.notes
+
+    def of_whole(name: str, share: float) -> float:
+        exact = share * running[name] / whole[name]
+        rounded = min(max(round(exact, 2), 0.01), 100)
+        if abs(rounded - exact) > 0.02 * exact:
+            taken = share * rounded / exact
+            notes.append(f"its HPA's {name} target of {share:.0%} is rounded to {taken:.0%}")
+        return rounded
+
+    for kind, name, container, share, amount in _metrics(hpa):
         if kind in ("Resource", "ContainerResource") and name in _TARGET_KEYS:
-            used = share * running[name] if share else amount * (1000 if name == "cpu" else 1)
-            key, value = _TARGET_KEYS[name], min(max(round(used / whole[name], 2), 0.01), 100)
+            watched = [one for one in workload.running_containers() if one.get("name") == container]
+            request = pod_request({"containers": watched})[name] or running[name]
+            key = _TARGET_KEYS[name]
+            value = of_whole(name, share or amount * (1000 if name == "cpu" else 1) / request)
             keys[key] = min(keys.get(key, value), value)
-            if kind == "ContainerResource":
+            if container:
                 notes.append(f"its HPA watches one container's {name}, taken as the whole pod's")
-        elif amount and _REQUEST_RATE.search(name):
+        elif amount and _REQUEST_RATE.search(name) and not _NOT_ALL_REQUESTS.search(name):
             keys["rps_target"] = min(keys.get("rps_target", amount), amount)
             notes.append(f"its HPA's metric {name!r} is taken as requests a second for each pod")
         else:
@@ -71,16 +84,14 @@ def hpa_keys(
         notes.append(f"its HPA's other metrics are not simulated: {', '.join(others)}{instead}")
     if "memory_target" in keys:
         notes.append("its HPA watches memory, whose use is assumed: see idle_memory, busy_memory")
-    keys = keys or {"target": max(round(_DEFAULT_TARGET * running["cpu"] / whole["cpu"], 2), 0.01)}
-    if running["cpu"] != whole["cpu"]:
-        keys["running_cpu"] = format_millis(running["cpu"])
+    keys = keys or {"target": of_whole("cpu", _DEFAULT_TARGET)}
     return keys | _behavior(hpa, notes) | ({"other_metrics": others} if others else {})
 
 
-def _metrics(hpa: Manifest) -> Iterator[tuple[str, str, float, float]]:
-    """Each one's type and name, and its target as a share of the request or an amount a pod."""
+def _metrics(hpa: Manifest) -> Iterator[tuple[str, str, str, float, float]]:
+    """Each one's type, name and container; then its target, as a share or as an amount a pod."""
     if percent := hpa.spec.get("targetCPUUtilizationPercentage"):
-        yield "Resource", "cpu", int(percent) / 100, 0.0
+        yield "Resource", "cpu", "", int(percent) / 100, 0.0
     for metric in hpa.spec.get("metrics") or _v1_extra(hpa, "metrics") or ():
         kind = metric["type"]
         own = metric[kind[0].lower() + kind[1:]]
@@ -90,7 +101,8 @@ def _metrics(hpa: Manifest) -> Iterator[tuple[str, str, float, float]]:
         amount = target.get("averageValue") or own.get("targetAverageValue") or 0
         if kind.endswith("Resource") and not (percent or amount):
             raise ValueError(f"its {name} metric has no target")
-        yield kind, str(name), int(percent or 0) / 100, float(parse_quantity(amount))
+        container = str(own.get("container") or "")
+        yield kind, str(name), container, int(percent or 0) / 100, float(parse_quantity(amount))
 
 
 def _v1_extra(hpa: Manifest, name: str) -> Any:
@@ -135,7 +147,6 @@ def _rules(given: Object) -> dict[str, Any]:
 def hpa_manifest(service: Service, own: Current) -> dict[str, Any]:
     """The autoscaling/v2 object that scales the service as `own` does."""
     *version, kind, name = (own.workload or f"Deployment/{service.name}").split("/")
-    cpu = own.target and own.target * service.cpu / (own.running_cpu or service.cpu)
     spec: dict[str, Any] = {
         "scaleTargetRef": {
             "apiVersion": "/".join(version) or "apps/v1",
@@ -145,9 +156,8 @@ def hpa_manifest(service: Service, own: Current) -> dict[str, Any]:
         "minReplicas": min(max(own.min or 1, service.replicas.min), service.replicas.max),
         "maxReplicas": service.replicas.max,
         "metrics": [
-            {"type": "Resource", "resource": {"name": resource, "target": _utilization(share)}}
-            for resource, share in (("cpu", cpu), ("memory", own.memory_target))
-            if share
+            {"type": "Resource", "resource": {"name": resource, "target": target}}
+            for resource, target in _targets(service, own)
         ],
     }
     if own.behavior:
@@ -165,8 +175,14 @@ def hpa_manifest(service: Service, own: Current) -> dict[str, Any]:
     }
 
 
-def _utilization(share: float) -> dict[str, Any]:
-    return {"type": "Utilization", "averageUtilization": round(100 * share)}
+def _targets(service: Service, own: Current) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Memory's is an amount, which holds whatever the running containers ask for."""
+    if own.target:
+        share = own.target * service.cpu / (own.running_cpu or service.cpu)
+        yield "cpu", {"type": "Utilization", "averageUtilization": round(100 * share)}
+    if own.memory_target:
+        mebibytes = max(round(own.memory_target * service.memory / 2**20), 1)
+        yield "memory", {"type": "AverageValue", "averageValue": f"{mebibytes}Mi"}
 
 
 def _rules_manifest(rules: ScalingRules) -> dict[str, Any]:

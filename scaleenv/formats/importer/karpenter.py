@@ -1,8 +1,8 @@
 """Karpenter's NodePools, as a scenario's `pools`."""
 
 import math
+import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from ...scenario.catalogue import MACHINES
@@ -47,7 +47,7 @@ def read_node_pool(pools: Pools, pool: Manifest) -> Iterator[dict[str, Any]]:
             name = named(f"{pool.name}-{machine}", zone, zones)
             yield name | machine_keys(machine, spot, pools.unknown) | own
     if not pools.rule.startswith("karpenter"):
-        pools.rule = _karpenter_rule(pool.spec.get("disruption") or {})
+        pools.rule = _karpenter_rule(pool, pools.objects.notes)
 
 
 def _machines(pools: Pools, rules: list[Requirement], listed: dict[str, list[str]]) -> list[str]:
@@ -101,15 +101,17 @@ def _with_strict_bounds(rule: Object) -> Object:
     return {**rule, "operator": rule["operator"][:2], "values": [int(rule["values"][0]) + step]}
 
 
-def _karpenter_rule(disruption: Object) -> str:
+def _karpenter_rule(pool: Manifest, notes: list[str]) -> str:
+    disruption = pool.spec.get("disruption") or {}
     rule, after = "karpenter", disruption.get("consolidateAfter")
     if disruption.get("consolidationPolicy") == "WhenEmpty":
         rule += ":consolidation=empty"
     if after:
         seconds = parse_duration("3650d" if after == "Never" else after)
         rule += f":consolidate_after={format_duration(seconds)}"
-    for budget in (disruption.get("budgets") or ())[:1]:
-        with suppress(ValueError):
-            if str(budget["nodes"]).endswith("%") and "schedule" not in budget:
-                rule += f":budget={int(budget['nodes'][:-1])}"
-    return rule
+    budgets = disruption.get("budgets") or ()
+    standing = [str(budget["nodes"]) for budget in budgets if len(budget) == 1]
+    percents = [int(text.removesuffix("%")) for text in standing if re.fullmatch(r"\d+%|0", text)]
+    if len(percents) < len(budgets):
+        notes.append(f"{pool.place}: budgets with a count, a schedule or reasons are skipped")
+    return rule + (f":budget={min(percents)}" if percents else "")

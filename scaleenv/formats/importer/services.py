@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...scenario.autoscale import MAX_REPLICAS
+from ...scenario.autoscale import MAX_REPLICAS, Service
 from ...scenario.current import Current
 from ...scenario.pods import ASSUMED_CPU, ASSUMED_MEMORY, PodClass
 from ...scenario.units import format_bytes, format_duration, format_millis
@@ -68,6 +68,8 @@ def draft_service(workload: Workload, name: str, trace: Recorded | None, awake: 
             bounds, current = _scaled_by_hpa(draft, running)
     else:
         bounds, current = _fixed(draft, trace is not None, idle)
+    if running["cpu"] != draft.pod.cpu:
+        current["running_cpu"] = format_millis(running["cpu"])
     with workload.manifest.blamed():
         limit = _limit(draft, current.get("target", 0))
         startup, draft.remarks["startup"] = workload.startup()
@@ -99,6 +101,10 @@ def _size(draft: Draft) -> dict[str, int]:
     draft.pod = draft.pod.model_copy(update=sizes)
     draft.keys = {"name": draft.name, "cpu": format_millis(sizes["cpu"]), "cpu_limit": None}
     draft.keys["memory"] = format_bytes(sizes["memory"])
+    if (share := running["memory"] / sizes["memory"]) < 1:
+        for key in ("idle_memory", "busy_memory"):
+            draft.keys[key] = _rounded(share * Service.model_fields[key].default)
+            draft.remarks[key] = "assumed"
     return running
 
 
@@ -112,7 +118,7 @@ def _scaled_by_hpa(draft: Draft, running: dict[str, int]) -> tuple[dict[str, int
     if most > MAX_REPLICAS:
         draft.note(f"its HPA's maxReplicas is cut to {MAX_REPLICAS:,}")
     whole = {"cpu": draft.pod.cpu, "memory": draft.pod.memory}
-    current = hpa_keys(hpa, running, whole, draft.workload.notes)
+    current = hpa_keys(hpa, draft.workload, running, whole)
     validate(Current, current, lambda _: hpa.place)
     containers = draft.workload.running_containers()
     unsized = not all(pod_request({"containers": [one]})["cpu"] for one in containers)
@@ -145,12 +151,20 @@ def _limit(draft: Draft, target: float) -> int:
 
     asked = [pod_request({"containers": [one]})["cpu"] for one in containers]
     limit = cpu(limits[0]) or sum(map(max, map(cpu, limits[1:]), asked))
-    limit = max(limit, draft.pod.cpu)
     if not (cpu(limits[0]) or all(map(cpu, limits[1:]))):
         # Spare CPU on a node is nobody's to count on, but an HPA's target has to be within reach.
-        limit = max(limit, math.ceil(draft.pod.cpu * target / 0.8 - 1e-9))
+        limit = max(limit, draft.pod.cpu, math.ceil(draft.pod.cpu * target / 0.8 - 1e-9))
         draft.note("a container has no CPU limit, so it is assumed to get little but its request")
         draft.remarks["cpu_limit"] = "assumed"
+    elif limit < draft.pod.cpu:
+        real, limit = format_millis(limit), draft.pod.cpu
+        draft.note(
+            f"its CPU limit is raised from {real} to the pod's request, init containers included, "
+            "so a replica seems to serve more than it can; import it without them to tune its HPA"
+        )
+        draft.remarks["cpu_limit"] = f"really {real}"
+    elif target * draft.pod.cpu >= limit:
+        draft.note("its HPA's CPU target is not under its CPU limit, so it never scales up on CPU")
     draft.keys["cpu_limit"] = format_millis(limit)
     return limit
 

@@ -90,7 +90,7 @@ class Objects:
         if _is_sketchy(manifest):
             fate = "so it is skipped" if key in own else "but is taken as it stands"
             self.notes.append(
-                f"{manifest.place}: looks like a partial patch (no selector, no image), {fate}"
+                f"{manifest.place}: looks like a partial patch (it has no selector), {fate}"
             )
             own.setdefault(key, manifest)
             return
@@ -111,6 +111,8 @@ def _read_input() -> list[Manifest]:
 def _lack(manifest: Manifest) -> str:
     """What a whole object of its kind would have."""
     spec, kind = manifest.spec, manifest.kind
+    if kind == "Rollout" and spec.get("workloadRef"):
+        return ""
     if kind in (*WORKLOADS, "DaemonSet"):
         spec = (spec.get("template") or {}).get("spec") or {}
     if kind in (*WORKLOADS, "DaemonSet", "Pod"):
@@ -124,9 +126,12 @@ def _lack(manifest: Manifest) -> str:
 
 
 def _is_sketchy(manifest: Manifest) -> bool:
-    if manifest.kind not in WORKLOADS or "selector" in manifest.spec:
+    """Before apps/v1, a whole workload could leave out its selector too."""
+    spec = manifest.spec
+    if manifest.kind not in (*WORKLOADS, "DaemonSet") or {"selector", "workloadRef"} & set(spec):
         return False
-    return not all("image" in one for one in manifest.spec["template"]["spec"]["containers"])
+    has_images = all("image" in one for one in spec["template"]["spec"]["containers"])
+    return manifest.body.get("apiVersion") == "apps/v1" or not has_images
 
 
 def _tally(counts: Counter[str]) -> str:

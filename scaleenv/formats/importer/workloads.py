@@ -82,7 +82,9 @@ def find_running(objects: Objects) -> Running:
             kind, name = manifest.kind, manifest.name
             if kind in ("ReplicaSet", "ReplicationController") and owner_of(manifest.body):
                 continue  # a revision of a Deployment, which its pods stand for if it is absent
-            template, replicas = manifest.spec["template"], manifest.spec.get("replicas")
+            if not (template := _template(objects, manifest, found)):
+                continue
+            replicas = manifest.spec.get("replicas")
             if replicas is not None and int(replicas) < 0:
                 raise ValueError("replicas is negative")
             replicas = None if replicas is None else int(replicas)
@@ -100,6 +102,20 @@ def find_running(objects: Objects) -> Running:
                 _apply_defaults(workload, own)
     daemon_sets = [one for one in found.values() if one.kind == "DaemonSet"]
     return Running([one for one in found.values() if one.kind != "DaemonSet"], daemon_sets, others)
+
+
+def _template(
+    objects: Objects, manifest: Manifest, found: dict[tuple[str, str, str], Workload]
+) -> Object | None:
+    """A Rollout may take over a Deployment's, and then runs in its place."""
+    if not (reference := manifest.spec.get("workloadRef")):
+        return manifest.spec["template"]
+    kind, name = reference["kind"], reference["name"]
+    for key, other in found.items():
+        if (other.kind, other.name) == (kind, name) and other.shares_namespace(manifest):
+            return found.pop(key).template
+    objects.notes.append(f"{manifest.place}: is skipped, as its {kind} {name!r} is not there")
+    return None
 
 
 def _gather_pods(objects: Objects, found: dict[tuple[str, str, str], Workload]) -> list[Manifest]:
