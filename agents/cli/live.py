@@ -82,7 +82,7 @@ def autoscale(
         say(
             f"{'Scaling' if apply else 'Only watching'} {workload} at {api.host} every "
             f"{format_duration(world.interval)}: {bounds.min} to {bounds.max} replicas, "
-            f"guard {world.guard.kind}"
+            f"guard {world.guard.kind}, time of day in {zone}"
         )
     for line in loop.run(steps):
         _log(line)

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 
 from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.scenario.cluster import ClusterScenario
 from scaleenv.scenario.loading import RUN_RECORD
 
 from ..interface import Recipe
@@ -27,6 +28,8 @@ def load_agent(
         raise InputError(f"{agent}: not a run folder; a baseline needs --scenario")
     source = scenario or folder / "scenario.yaml"
     world = load_scenario(source, overrides, allow_code=allow_code)
+    if isinstance(world, ClusterScenario) and task == "autoscale":
+        world = world.application()  # the real cluster has its own node autoscaler
     if world.task != task:
         raise InputError(f"{source}: is for the {world.task} task, not {task}")
     recipe = resolve(agent, world, allow_code=allow_code, verbose=True)

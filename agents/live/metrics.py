@@ -12,10 +12,10 @@ from scaleenv.formats.prometheus import Prometheus, PrometheusError, Series
 from scaleenv.jit import Record
 from scaleenv.model.monitoring import SAMPLE
 
-from .queries import PER_POD, constant
+from .queries import PER_POD, constant, newest_sample
 from .workload import Pod, Workload
 
-_SHARES = ("late", "dropped")
+_SHARES, _LOADS = ("late", "dropped"), ("cpu", "rps")
 
 
 class NoSample(Exception):
@@ -112,8 +112,15 @@ class Meter:
         return value
 
     def _ask(self, metric: str) -> list[Series]:
+        """A rate() sinks as its samples age, so load is read as of the newest, if that is fresh."""
+        promql = self.promql(metric)
         try:
-            return self.prometheus.query(self.promql(metric))
+            if metric not in _LOADS or not (dating := newest_sample(promql)):
+                return self.prometheus.query(promql)
+            for newest in self.prometheus.query(dating):
+                if newest.times[-1] - newest.values[-1] < self.window:
+                    return self.prometheus.query(promql, float(newest.values[-1]))
+            return []
         except PrometheusError as error:
             raise NoSample(f"{metric}: {error}") from None
 

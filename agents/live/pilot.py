@@ -119,6 +119,8 @@ class Pilot:
             return current, "the guard's pause runs from the start, as earlier changes are unknown"
         if wanted > current:
             return wanted, None
+        if not reading["ready"]:
+            return current, "no pod is ready, so the load cannot be told"
         if silent := self.memories[service].silent:
             return current, f"{silent} ready pod(s) have no CPU sample, so load may be undercounted"
         each = (1000 * reading["sample"]["ready_cpu"] - own.idle_cpu) / (own.limit - own.idle_cpu)

@@ -35,7 +35,9 @@ DEFAULTS = {
 PER_POD = ("cpu", "memory")
 PLACEHOLDERS = ("namespace", "name", "pods", "window", "slo")
 
-_SELECTOR = re.compile(r'[A-Za-z_:][\w:]*(\{(?:[^"}]|"[^"]*")*\})?')
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"""
+_LABELS = rf"""\{{(?:{_STRING}|[^"'`}}])*\}}"""
+_SELECTOR = re.compile(rf"[A-Za-z_:][\w:]*(?:\s*{_LABELS})?|{_LABELS}")
 _RANGE = re.compile(r"\[[^\]]+\]")
 
 
@@ -62,6 +64,13 @@ def constant(promql: str) -> float | None:
         return None
 
 
+def newest_sample(promql: str) -> str | None:
+    """A query for the time of the newest sample that this one reads over a range."""
+    found = re.findall(rf"{_STRING}|({_SELECTOR.pattern})(\s*\[)?", promql)
+    stamps = dict.fromkeys(f"timestamp({series})" for series, is_ranged in found if is_ranged)
+    return f"max({' or '.join(stamps)})" if stamps else None
+
+
 def _checked(key: str, metric: str, promql: str) -> str:
     if (number := constant(promql)) is not None:
         if metric in ("cpu", "rps") or not 0 <= number < math.inf:
@@ -72,7 +81,7 @@ def _checked(key: str, metric: str, promql: str) -> str:
     # Asked for a bare series, Prometheus passes off a sample five minutes old as the present one.
     if _SELECTOR.fullmatch(promql):
         return f"last_over_time({promql}[$window])"
-    if not _RANGE.search(re.sub(r'"[^"]*"', "", promql)):
+    if not _RANGE.search(re.sub(_STRING, "", promql)):
         raise InputError(
             f"--query {key}: could not tell stale samples from fresh ones; read each series "
             "over a range, as in sum(last_over_time(SERIES[$window]))"

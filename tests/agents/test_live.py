@@ -19,7 +19,7 @@ from scaleenv_agents.live.extender import MAX_REQUEST_BYTES, Extender
 from scaleenv_agents.live.loading import load_agent
 from scaleenv_agents.live.pilot import Pilot
 from scaleenv_agents.live.placer import LivePlacer
-from scaleenv_agents.live.queries import DEFAULTS, choose_queries
+from scaleenv_agents.live.queries import DEFAULTS, choose_queries, newest_sample
 from scaleenv_agents.live.ranking import Ranker
 from scaleenv_agents.live.workload import Pod, Status, find_targets
 
@@ -35,13 +35,15 @@ class Service:
 
     def __init__(self, agent, replicas, **overrides):
         self.replicas, self.now, self.failure, self.silent = replicas, 0.0, None, 0
+        self.ready_since = 0
         self.values = HEALTHY | {"cpu": 0.05, "memory": 2e8}
         pilot = Pilot(*load_agent("autoscale", agent, "autoscale/diurnal", overrides))
         queries = [{metric: metric for metric in DEFAULTS}]
         self.live = LiveAutoscaler(pilot, {0: self}, self, queries, 60, apply=True)
 
     def status(self):
-        return Status(self.replicas, [Pod(f"p{i}", True, 0, 1, "") for i in range(self.replicas)])
+        pods = [Pod(f"p{i}", True, self.ready_since, 1, "") for i in range(self.replicas)]
+        return Status(self.replicas, pods)
 
     def scale(self, before, after):
         if self.failure:
@@ -130,7 +132,9 @@ def test_it_does_not_cut_into_busy_or_unseen_pods():
     service = Service("static:replicas=1", 10)
     service.silent = 1
     assert service.steps(1) == [10] and "no CPU sample" in service.line["held"]
-    service.silent, service.values["cpu"] = 0, 0.55
+    service.silent, service.ready_since = 0, None
+    assert service.steps(1) == [10] and "no pod is ready" in service.line["held"]
+    service.ready_since, service.values["cpu"] = 0, 0.55
     assert service.steps(1) == [6] and "CPU in use fills 6" in service.line["held"]
     service = Service("static:replicas=20", 10)
     service.silent = 6
@@ -154,6 +158,16 @@ def test_it_does_not_cut_into_busy_or_unseen_pods():
 def test_a_query_that_cannot_be_trusted_is_refused(query, message):
     with pytest.raises(InputError, match=message):
         choose_queries([query], ["web"])
+
+
+def test_a_query_is_dated_by_the_series_that_it_reads_over_a_range():
+    series = """a{pod=~"[a-z]{5}",path='}'}"""
+    query = f'sum by (pod) (rate({series}[1m]) + rate(b [5m])) * c{{x="y[1m]"}} or vector(0)'
+    assert newest_sample(query) == f"max(timestamp({series}) or timestamp(b))"
+
+
+def test_a_baseline_runs_on_a_scenario_with_node_pools():
+    assert Pilot(*load_agent("autoscale", "hpa", "cluster/gpu-inference", {})).hpa
 
 
 def test_targets():

@@ -22,7 +22,8 @@ class PrometheusAt(Prometheus):
     now = None
 
     def query(self, promql, at=None):
-        return super().query(promql, self.now)
+        # A moment later, so that a window of one step leaves out the step before's last scrape.
+        return super().query(promql, at + 0.01 if at else self.now)
 
 
 def counter(rate, now):
@@ -154,4 +155,30 @@ def test_the_default_queries_on_a_histogram(kube, prometheus):
     # Asked for a bare series, Prometheus would still give these.
     server.now = now + 60
     with pytest.raises(NoSample, match="cpu is missing or stale"):
+        meter.measure(pods, server.now)
+
+
+@pytest.mark.parametrize("span", ["$window", "5m"])
+def test_load_does_not_sink_while_its_samples_age(kube, prometheus, span):
+    namespace, last, server = kube.namespace(), MIDNIGHT + 2000, PrometheusAt(prometheus.url)
+    kube.deployment(namespace, "web", 1)
+    kube.pod(namespace, "web-a", {"app": "web"}, nodeName="node")
+    kube.set_status(namespace, "web-a", True, last - 600)
+    labels = {"namespace": namespace, "pod": "web-a", "container": "app"}
+    for name, rate in (("container_cpu_usage_seconds_total", 0.5), ("hits_total", 100)):
+        scrapes = [(last - ago, 1e6 - rate * ago) for ago in range(600, -1, -15)]
+        prometheus.write((name, labels, scrapes))
+
+    workload = Workload(kube.api, namespace, "deployment", "web")
+    batch = make_env(load_agent("autoscale", "hpa", "autoscale/diurnal", {})[1]).unwrapped.batch
+    rps = f'sum(rate(hits_total{{namespace="$namespace"}}[{span}]))'
+    queries = {"cpu": DEFAULTS["cpu"], "rps": rps}
+    meter = Meter(server, queries, workload, batch.services.specs[0], 60)
+    server.now, pods = last + 40, workload.status().pods
+    sample = meter.measure(pods, server.now).sample
+    assert (sample["cpu"], sample["rps"]) == pytest.approx((0.5, 100))
+    assert server.query(meter.promql("cpu"))[0].values[0] < 0.25  # what the present would give
+
+    server.now, queries["cpu"] = last + 61, "0.5"
+    with pytest.raises(NoSample, match="rps is missing or stale"):
         meter.measure(pods, server.now)
