@@ -37,7 +37,9 @@ class Manifest:
     @property
     def name(self) -> str:
         metadata = self.body["metadata"]
-        return str(metadata.get("name") or metadata.get("generateName") or metadata["name"])
+        if (name := metadata.get("name") or metadata.get("generateName")) is None:
+            raise KeyError("name")
+        return str(name)
 
     @property
     def namespace(self) -> str:

@@ -356,6 +356,7 @@ def test_an_edited_scenario_is_not_lost(imported, tmp_path):
         ("kind: Pod\n\tspec: 1\n", "line 2: not valid YAML"),
         ("- " * 300, "nested more than"),
         (as_yaml(workload(replicas="many")), "line 1 (web): not a Deployment"),
+        (as_yaml(workload(None)), "it has no 'name'"),
         (as_yaml(workload(), hpa(minReplicas=40)), "minReplicas (40) is outside"),
         (as_yaml(workload(), hpa(behavior={"scaleUp": {"selectPolicy": "Most"}})), "(web): "),
     ],
