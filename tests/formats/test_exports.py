@@ -235,6 +235,8 @@ def test_what_is_no_load_is_refused(read, content, cause):
         "sum(rate(container_cpu_usage_seconds_total[5m]))",
         "sum(rate(sent_bytes_total[5m]))",
         "RequestCountPerTarget",
+        "Error rate",
+        "Requests (k)",
     ],
 )
 def test_a_title_that_is_no_plain_load_needs_the_option(read, title):

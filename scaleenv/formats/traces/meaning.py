@@ -108,6 +108,13 @@ def _refuse_other_measures(series: Series, column: Column) -> None:
     is_metric = series.source or promql.is_query(title)
     if is_metric and vocabulary.names_other_measure(title):
         raise _doubt(column)
+    if not is_metric and vocabulary.names_failures(title):
+        raise _doubt(column)
+    if vocabulary.names_thousands(title):
+        raise InputError(
+            f"{column.path}: {column.name!r} seems to be in thousands or millions; multiply it "
+            f"out, or to take the figures as they stand, {_ASK}"
+        )
     if promql.totals_something_else(title) or vocabulary.names_one_replica(title):
         raise InputError(
             f"{column.path}: {column.name!r} seems not to be the total of a service's requests; "

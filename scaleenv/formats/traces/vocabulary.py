@@ -80,6 +80,14 @@ def names_other_measure(title: str) -> bool:
     return bool(_OTHER_MEASURES.intersection(words(title)))
 
 
+def names_failures(title: str) -> bool:
+    return bool({"error", "errors", "failed", "failure", "failures"}.intersection(words(title)))
+
+
+def names_thousands(title: str) -> bool:
+    return bool(re.search(r"[(\[](k|K|M)[)\]]|(?i:\b(thousands|millions)\b)", title))
+
+
 def names_one_replica(title: str) -> bool:
     """Its load stays level as replicas come and go, so it is not the service's."""
     return bool(re.search(r"\bper (target|pod|replica|instance)\b", " ".join(words(title))))
