@@ -74,7 +74,11 @@ def stack_recipe(
         role="learner" if any(part.learned for part in parts) else "baseline",
         env_options={"control": ROLES},
         options=parts[0].options,
-        note="; ".join(f"{part.name}: {part.note}" for part in parts if part.note),
+        note="; ".join(
+            part.note if part.name == name else f"{part.name}: {part.note}"
+            for part in parts
+            if part.note
+        ),
     )
 
 

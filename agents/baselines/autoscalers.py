@@ -38,10 +38,14 @@ class Autoscaler(ServiceRule):
         return self.controller.decide(self.batch.readings)
 
 
+def headroom(scenario: AutoscaleScenario) -> float:
+    """The most that usage can be, as a share of the request."""
+    return max(service.limit / service.cpu for service in scenario.services)
+
+
 def suggest_target(trial: "Trial", scenario: AutoscaleScenario) -> float:
-    """A share of the request, which a higher limit lets usage pass."""
-    headroom = max(service.limit / service.cpu for service in scenario.services)
-    return trial.suggest_int("target", 10, round(95 * headroom)) / 100
+    lowest = max(round(10 * min(headroom(scenario), 1)), 1)
+    return trial.suggest_int("target", lowest, max(round(95 * headroom(scenario)), lowest)) / 100
 
 
 def suggest_replicas(trial: "Trial", name: str, scenario: AutoscaleScenario) -> int:

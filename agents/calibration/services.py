@@ -135,7 +135,7 @@ def _known_service(
     in_callees = seconds - service.service_time
     if not given.cpu_limit:
         return service, in_callees, {}
-    if given.cpu_limit < max(service.cpu, service.idle_cpu + 1):
+    if given.cpu_limit < max(service.running_cpu, service.idle_cpu + 1):
         raise InputError("--cpu-limit is below the scenario's `cpu` or `idle_cpu`")
     limited = service.model_copy(update={"cpu_limit": given.cpu_limit})
     return limited, in_callees, {"cpu_limit": format_millis(given.cpu_limit)}

@@ -76,6 +76,11 @@ class Service(PodTemplate):
         return self.cpu if self.cpu_limit is None else self.cpu_limit
 
     @property
+    def running_cpu(self) -> int:
+        """The request without what init containers and overhead add to it."""
+        return (self.current and self.current.running_cpu) or self.cpu
+
+    @property
     def worker_count(self) -> int:
         return self.workers or math.ceil(self.limit / 1000)
 
@@ -95,8 +100,10 @@ class Service(PodTemplate):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         limit = format_millis(self.limit)
-        if self.limit < self.cpu:
-            raise ValueError(f"cpu_limit ({limit}) is below cpu ({format_millis(self.cpu)})")
+        if self.limit < self.running_cpu:
+            raise ValueError(
+                f"cpu_limit ({limit}) is below cpu ({format_millis(self.running_cpu)})"
+            )
         if self.idle_cpu >= self.limit:
             raise ValueError(f"idle_cpu leaves nothing of the CPU limit ({limit}) for requests")
         if self.startup_cpu > self.limit:

@@ -1,17 +1,18 @@
 """Cost against lateness, and timelines."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from scaleenv.envs.autoscale.drawing import panel_grid
+from scaleenv.scenario.autoscale import AutoscaleScenario
 
-from ...baselines.autoscalers import HpaAgent
+from ...baselines.autoscalers import HpaAgent, headroom
 from ..comparison import Comparison
 from ..episodes import Played, baseline_recipe
 from .canvas import Chart, first_episodes
 from .lateness import LatenessPlot
 
-_TARGETS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_SHARES_OF_LIMIT = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 def charts(comparison: Comparison) -> Iterator[Chart]:
@@ -39,4 +40,6 @@ def _by_target(comparison: Comparison, options: dict[str, Any]) -> dict[str, Pla
         own = options | {"target": target}
         return comparison.play(baseline_recipe("hpa", HpaAgent, own, comparison.scenario))
 
-    return {f"{target:.0%}": hpa(target) for target in _TARGETS}
+    most = headroom(cast(AutoscaleScenario, comparison.scenario))
+    targets = (max(round(share * most, 2), 0.01) for share in _SHARES_OF_LIMIT)
+    return {f"{target:.0%}": hpa(target) for target in targets}

@@ -34,13 +34,6 @@ def caveats_of_a_change(trials: Trials) -> Iterator[str]:
             "limit here, which needs spare CPU on their nodes; set cpu_limit to what they can "
             "count on."
         )
-    padded = [s.name for s in services if s.current and s.current.running_cpu and s.limit == s.cpu]
-    if padded:
-        yield (
-            f"Pods of {some_names(padded)} use all the CPU that their init containers ask for "
-            "here. If their own limits are lower, a new target may be out of reach; import them "
-            "without init containers and evaluate again."
-        )
 
 
 def _of_the_load(trials: Trials) -> Iterator[str]:

@@ -147,7 +147,7 @@ def _manifests(trials: Trials, proposal: Proposal) -> str:
     ):
         if new.replicas is not None:
             continue
-        request = format_millis(new.running_cpu or service.cpu)
+        request = format_millis(service.running_cpu)
         remarks = [f"Each running container needs a CPU request; this assumes {request} in all."]
         if old.replicas is not None:
             remarks.append("This workload has no HPA yet: take `replicas` out of its manifest.")

@@ -178,7 +178,7 @@ def hpa_manifest(service: Service, own: Current) -> dict[str, Any]:
 def _targets(service: Service, own: Current) -> Iterator[tuple[str, dict[str, Any]]]:
     """Memory's is an amount, which holds whatever the running containers ask for."""
     if own.target:
-        share = own.target * service.cpu / (own.running_cpu or service.cpu)
+        share = own.target * service.cpu / service.running_cpu
         yield "cpu", {"type": "Utilization", "averageUtilization": round(100 * share)}
     if own.memory_target:
         mebibytes = max(round(own.memory_target * service.memory / 2**20), 1)

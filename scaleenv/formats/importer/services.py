@@ -71,7 +71,7 @@ def draft_service(workload: Workload, name: str, trace: Recorded | None, awake: 
     if running["cpu"] != draft.pod.cpu:
         current["running_cpu"] = format_millis(running["cpu"])
     with workload.manifest.blamed():
-        limit = _limit(draft, current.get("target", 0))
+        limit = _limit(draft, running["cpu"] or draft.pod.cpu, current.get("target", 0))
         startup, draft.remarks["startup"] = workload.startup()
     load = _demand(draft, limit, bounds["max"], current, trace)
     draft.keys |= {
@@ -142,7 +142,7 @@ def _fixed(draft: Draft, traced: bool, idle: bool) -> tuple[dict[str, int], dict
     return bounds | {"initial": count}, {"replicas": count}
 
 
-def _limit(draft: Draft, target: float) -> int:
+def _limit(draft: Draft, request: int, target: float) -> int:
     spec, containers = draft.workload.spec, draft.workload.running_containers()
     limits = [(one.get("resources") or {}).get("limits") or {} for one in [spec, *containers]]
 
@@ -153,16 +153,9 @@ def _limit(draft: Draft, target: float) -> int:
     limit = cpu(limits[0]) or sum(map(max, map(cpu, limits[1:]), asked))
     if not (cpu(limits[0]) or all(map(cpu, limits[1:]))):
         # Spare CPU on a node is nobody's to count on, but an HPA's target has to be within reach.
-        limit = max(limit, draft.pod.cpu, math.ceil(draft.pod.cpu * target / 0.8 - 1e-9))
+        limit = max(limit, request, math.ceil(draft.pod.cpu * target / 0.8 - 1e-9))
         draft.note("a container has no CPU limit, so it is assumed to get little but its request")
         draft.remarks["cpu_limit"] = "assumed"
-    elif limit < draft.pod.cpu:
-        real, limit = format_millis(limit), draft.pod.cpu
-        draft.note(
-            f"its CPU limit is raised from {real} to the pod's request, init containers included, "
-            "so a replica seems to serve more than it can; import it without them to tune its HPA"
-        )
-        draft.remarks["cpu_limit"] = f"really {real}"
     elif target * draft.pod.cpu >= limit:
         draft.note("its HPA's CPU target is not under its CPU limit, so it never scales up on CPU")
     draft.keys["cpu_limit"] = format_millis(limit)
