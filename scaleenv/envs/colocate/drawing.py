@@ -39,7 +39,7 @@ def draw_day(figure: "Figure", batch: "ColocateBatch", row: int) -> None:
     sizes, first, counts = np.unique(cores[order], return_index=True, return_counts=True)
     roomy = counts > len(order) / 25
     labels = [
-        f"{count:,} of {size:g} cores"
+        f"{count:,} with {size:g} cores"
         for count, size in zip(counts[roomy], sizes[roomy], strict=True)
     ]
     grid.set_yticks((first + counts / 2)[roomy], labels)
@@ -55,7 +55,7 @@ def draw_day(figure: "Figure", batch: "ColocateBatch", row: int) -> None:
         KNEE * cores[used].sum(), color="black", linewidth=0.8, label="half of the used machines"
     )
     total.set(xlim=(0, hours), xlabel="hours", ylabel="cores")
-    total.legend(loc="lower center", ncols=3, frameon=False)
+    total.legend(loc="lower center", ncols=3, framealpha=1)
     total.spines[["top", "right"]].set_visible(False)
 
 
