@@ -1,82 +1,82 @@
-"""Steps a second against CartPole in the same run, start-up times, and memory over a long run."""
+"""Steps a second against CartPole in the same run, on all cores, and at ten times the size.
+
+python -m benchmarks.speed Autoscale Reclaim
+"""
 
 import os
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
+from itertools import cycle, islice
+from typing import Any
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
 
-import scaleenv  # noqa: F401
+from .common import print_header, print_row
+from .tenfold import tenfold
 
+# A batch as in training, and a large one.
 BATCHES = {
-    "scaleenv/Autoscale-v0": 256,
-    "scaleenv/Place-v0": 64,
-    "scaleenv/Provision-v0": 64,
-    "scaleenv/Cluster-v0": 64,
-    "scaleenv/Reclaim-v0": 256,
+    "Autoscale": (256, 4096),
+    "Place": (64, 512),
+    "Provision": (64, 256),
+    "Cluster": (64, 256),
+    "Reclaim": (256, 4096),
+    "Colocate": (32, 128),
 }
-ROUNDS = 7
+ROUNDS = 5
+Stepper = Callable[[], float]
 
 
-def stepper(env_id: str, size: int | None) -> Callable[[], float]:
+def stepper(env_id: str, size: int | None = None, threads: int = 1, **options: Any) -> Stepper:
     """A function that takes random actions for a while, resets included, and gives their rate."""
-    env = gym.make_vec(env_id, size) if size else gym.make(env_id)
+    with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
+        env = gym.make_vec(env_id, size, **options) if size else gym.make(env_id, **options)
     env.reset(seed=0)
     env.action_space.seed(0)
-    actions = [env.action_space.sample() for _ in range(1500 if size else 20_000)]
+    actions = cycle([env.action_space.sample() for _ in range(997)])
+    env.step(next(actions))
+    # Whole episodes of the usual length, so that every round has its share of resets.
+    steps = 721 if size else 10_094
 
     def run() -> float:
-        began = time.process_time()
-        for action in actions:
+        began = time.perf_counter()
+        for action in islice(actions, steps):
             _, _, terminated, truncated, _ = env.step(action)
             if not size and (terminated or truncated):
                 env.reset()
-        return len(actions) * (size or 1) / (time.process_time() - began)
+        return steps * (size or 1) / (time.perf_counter() - began)
 
-    run()
     return run
 
 
-def first_step_seconds(env_id: str, cache: str) -> float:
-    """From a new interpreter's start to its first step's end."""
-    code = f"import gymnasium as g; e = g.make('scaleenv:{env_id}'); e.reset()"
-    code += "; e.step(e.action_space.sample())"
-    began = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-c", code], check=True, env=os.environ | {"SCALEENV_CACHE": cache}
-    )
-    return time.perf_counter() - began
-
-
-def resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
+def against(ours: Stepper, theirs: Stepper, rounds: int = ROUNDS) -> tuple[float, float]:
+    """Our rate, and its ratio to theirs. They take turns, so that a busy machine slows both."""
+    mine, others = np.array([(ours(), theirs()) for _ in range(rounds)]).T
+    return float(np.median(mine)), float(np.median(mine / others))
 
 
 def main() -> None:
-    cartpole = stepper("CartPole-v1", None)
-    for env_id in sys.argv[1:] or BATCHES:
-        print(env_id)
-        alone = stepper(env_id, None)
-        for label, run in (
-            ("alone", alone),
-            (f"{BATCHES[env_id]} in a batch", stepper(env_id, BATCHES[env_id])),
-        ):
-            # In turns, so that a busy machine slows both alike.
-            ours, theirs = np.array([(run(), cartpole()) for _ in range(ROUNDS)]).T
-            ratio = np.median(ours / theirs)
-            print(f"  {label}: {np.median(ours):,.0f} steps/s, {ratio:.2f} x CartPole")
-        before = resident_mib()
-        for _ in range(50):
-            alone()
-        print(f"  memory over a million steps: {before:.1f} to {resident_mib():.1f} MiB")
-        with tempfile.TemporaryDirectory() as cache:
-            cold, warm = first_step_seconds(env_id, cache), first_step_seconds(env_id, cache)
-        print(f"  first step: {cold:.1f} s cold, {warm:.1f} s compiled")
+    cartpole, cores = stepper("CartPole-v1"), os.cpu_count() or 1
+    print(f"CartPole-v1: {np.median([cartpole() for _ in range(ROUNDS)]):,.0f} steps a second\n")
+    print_header(
+        "", "Alone", "In a batch", f"{cores} cores over one", "A step at ten times the size"
+    )
+    for name in sys.argv[1:] or BATCHES:
+        env_id, (usual, large) = f"scaleenv/{name}-v0", BATCHES[name]
+        alone, batch = stepper(env_id), stepper(env_id, usual)
+        single, many = against(alone, cartpole), against(batch, cartpole)
+        gain = against(stepper(env_id, large, cores), stepper(env_id, large), 3)[1]
+        growth = against(alone, stepper(env_id, scenario=tenfold(name.lower())), 3)[1]
+        print_row(
+            f"`{name}-v0`",
+            f"{single[0]:,.0f} ({single[1]:.2f} x)",
+            f"{many[0]:,.0f} ({many[1]:.1f} x), at {usual}",
+            f"{gain:.2f} x, at {large:,}",
+            f"{growth:.1f} x",
+        )
 
 
 if __name__ == "__main__":
