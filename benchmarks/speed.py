@@ -14,6 +14,8 @@ from unittest import mock
 import gymnasium as gym
 import numpy as np
 
+from scaleenv.envs.threads import core_count
+
 from .common import print_header, print_row
 from .tenfold import tenfold
 
@@ -59,7 +61,7 @@ def against(ours: Stepper, theirs: Stepper, rounds: int = ROUNDS) -> tuple[float
 
 
 def main() -> None:
-    cartpole, cores = stepper("CartPole-v1"), os.cpu_count() or 1
+    cartpole, cores = stepper("CartPole-v1"), core_count()
     print(f"CartPole-v1: {np.median([cartpole() for _ in range(ROUNDS)]):,.0f} steps a second\n")
     print_header(
         "", "Alone", "In a batch", f"{cores} cores over one", "A step at ten times the size"

@@ -1,10 +1,10 @@
 """Where jobs run: in this process, on the local cores, or on a Ray cluster."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from scaleenv import InputError
+from scaleenv.envs.threads import core_count
 
 from .jobs import Job, Outcome, perform
 from .local import LocalWorkers
@@ -26,14 +26,8 @@ def open_workers(jobs: int | None, ray_address: str | None) -> Iterator[Runner]:
     elif jobs == 1:
         yield lambda waiting: enumerate(map(perform, waiting))
     else:
-        workers = LocalWorkers(jobs or _cores())
+        workers = LocalWorkers(jobs or core_count())
         try:
             yield workers.run
         finally:
             workers.close()
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -16,12 +16,15 @@ _LEAST_ROWS = 8  # for a thread
 _LEAST_SECONDS = 150e-6  # of work for a thread: waking one takes about a third of that
 
 
-def thread_count() -> int:
-    """`OMP_NUM_THREADS`, as in NumPy and PyTorch, or else the cores that this process may use."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdigit() and int(asked):
-        return int(asked)
+def core_count() -> int:
+    """Those that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    """`OMP_NUM_THREADS`, as in NumPy and PyTorch, or else every core."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return (asked.isdigit() and int(asked)) or core_count()
 
 
 def spread(kernel: Function, size: int, scratch: str | None = None) -> Function:

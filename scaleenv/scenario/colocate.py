@@ -1,7 +1,5 @@
 """The scenario of the `colocate` task."""
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -75,11 +73,11 @@ class ColocateScenario(Scenario):
         own = self.data.files() if isinstance(self.data, Tianchi) else ()
         return [str(path) for path in own if path]
 
-    def identity(self) -> str:
+    def defining_keys(self) -> dict[str, Any]:
         keys = self.to_dict()
         if isinstance(self.data, Tianchi):
             keys["data"] = list(self.file_hashes().values())
-        return hashlib.sha256(json.dumps(keys, sort_keys=True).encode()).hexdigest()
+        return keys
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
