@@ -6,8 +6,9 @@ seeds: 3
 episodes: 200
 groups:
   generated:
-    scenarios: [reclaim/shared-node, reclaim/bursty, reclaim/two-pools]
+    scenarios: [reclaim/shared-node, reclaim/bursty, {scenario: reclaim/two-pools, seeds: 1}]
   traces:
+    seeds: 1
     scenarios:
       - name: reclaim-nasa_jul95
         scenario: reclaim/shared-node
