@@ -140,13 +140,13 @@ def save_checkpoint(folder: Path, run: Run, model: BaseAlgorithm) -> None:
     if run.best and run.best.steps == run.steps_done:
         with replacing(folder / MODEL) as partial:
             shutil.copyfile(folder / CHECKPOINT, partial)
-        _save_weights(folder, model)
+        save_weights(folder, model)
     write_run(folder, run)
 
 
 def save_start(folder: Path, run: Run, model: BaseAlgorithm, score: float) -> None:
     make_folder(folder / START)
-    _save_weights(folder / START, model)
+    save_weights(folder / START, model)
     write_run(folder / START, run.model_copy(update={"best": Validation(steps=0, score=score)}))
 
 
@@ -157,7 +157,7 @@ def load_start(folder: Path, model: BaseAlgorithm) -> None:
         raise InputError(f"{folder / START / WEIGHTS}: cannot be read: {error}") from None
 
 
-def _save_weights(folder: Path, model: BaseAlgorithm) -> None:
+def save_weights(folder: Path, model: BaseAlgorithm) -> None:
     tensors = model.policy.state_dict()
     weights = {name: tensor.cpu().clone().contiguous() for name, tensor in tensors.items()}
     with replacing(folder / WEIGHTS) as partial:

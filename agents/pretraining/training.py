@@ -1,0 +1,66 @@
+"""Training the policy of one task, into a folder like those of configs/pretrained."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from stable_baselines3.common.base_class import BaseAlgorithm
+
+from scaleenv import Scenario, load_scenario
+from scaleenv.scenario.loading import CONFIGS
+
+from ..evaluation.episodes import VALIDATION_SEED, play
+from ..files import make_folder
+from ..interface import Recipe, batch_of
+from ..ppo import runs
+from ..ppo.acting import policy_recipe
+from ..ppo.algorithms import lean_torch
+from ..ppo.settings import load_settings
+from ..tasks import sign
+from ..terminal import say
+from .draws import Draws
+
+_MODULES = {"autoscale": "autoscaler", "place": "placer", "provision": "provisioner"}
+_EPISODES = 4  # of each validation scenario
+
+
+def pretrain(task: str, folder: Path, config: Path | None, seed: int | None) -> None:
+    """The folder keeps the checkpoint that does best on the validation scenarios."""
+    module = import_module(f".{_MODULES[task]}", __package__)
+    config = config or CONFIGS / "pretrained" / f"{task}.yaml"
+    example = load_scenario(module.EXAMPLE)
+    settings = load_settings(example, config, {"seed": seed})
+    worlds = validation_scenarios(module.random_scenario, settings.validation_episodes)
+    validations: list[runs.Validation] = []
+    make_folder(folder)
+
+    def checkpoint(model: BaseAlgorithm) -> None:
+        version = batch_of(model.get_env()).observation_version
+        run = runs.describe_run(example, settings, model.policy, version)
+        scores = scores_on(worlds, policy_recipe(model.policy), run.objective)
+        score = float(np.exp(np.log(scores).mean()))  # so that every scenario counts alike
+        validations.append(runs.Validation(steps=model.num_timesteps, score=score))
+        best = min(reversed(validations), key=lambda one: sign(run.objective) * one.score)
+        if best is validations[-1]:
+            runs.save_weights(folder, model)
+        progress = {"scenario_identity": "random", "validations": validations, "best": best}
+        runs.write_run(folder, run.model_copy(update=progress))
+        say(f"{folder}: validation {len(validations)} gives {run.objective} {score:.3f}")
+
+    with lean_torch():
+        module.learn(settings, checkpoint)
+
+
+def validation_scenarios(random: Callable[[Draws], Scenario], episodes: int) -> list[Scenario]:
+    draw = Draws(np.random.default_rng(VALIDATION_SEED))
+    return [random(draw) for _ in range(max(episodes // _EPISODES, 1))]
+
+
+def scores_on(worlds: list[Scenario], recipe: Recipe, objective: str) -> list[float]:
+    return [
+        play(recipe, world, "train", VALIDATION_SEED + _EPISODES * number, _EPISODES).mean(
+            objective
+        )
+        for number, world in enumerate(worlds)
+    ]
