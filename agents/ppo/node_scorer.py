@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
 from scaleenv.envs.place.observation import HEAD, NODE_FEATURES, POD_FEATURES
+from scaleenv.jit import Floats
 
 from .scoring import NEVER, Scorer, Scoring, critic
 
@@ -40,6 +42,10 @@ class NodeScorer(Scorer):
 
     def forward_critic(self, observations: torch.Tensor) -> torch.Tensor:
         return self.critic(observations[:, :HEAD])
+
+    def start_from(self, weights: Floats) -> None:
+        with torch.no_grad():
+            self.linear.copy_(torch.from_numpy(weights / np.linalg.norm(weights)))
 
 
 class MaskableNodePolicy(Scoring, MaskableActorCriticPolicy):

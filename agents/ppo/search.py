@@ -1,6 +1,6 @@
 """A start for a policy: the weights of a linear score, found by the cross-entropy method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -34,25 +34,43 @@ def search_weights(
     """
     search, objective = settings.search, settings.objective or TASKS[batch.task].headline
     assert search
-    rng, mean, spread = np.random.default_rng(settings.seed), guess.copy(), _FIRST_SPREAD * free
     batch.seed([SEARCH_SEED + (settings.seed << 64)] * batch.size)
+
+    def losses_of(candidates: Floats) -> Floats:
+        losses, spent = np.zeros(batch.size), 0
+        while spent < (search.pods or search.episodes):
+            losses += play_candidates(batch, choose, candidates, objective)
+            spent += length()
+        return losses
+
+    return [guess, *cross_entropy(losses_of, guess, free, settings, verbose)][-1]
+
+
+def cross_entropy(
+    losses_of: Callable[[Floats], Floats],
+    guess: Floats,
+    free: Any,
+    settings: Settings,
+    verbose: bool,
+) -> Iterator[Floats]:
+    """The mean after each generation."""
+    search = settings.search
+    assert search
+    rng, mean, spread = np.random.default_rng(settings.seed), guess, _FIRST_SPREAD * free
     with progress_bar("searching weights", search.generations, verbose) as show:
         for generation in range(1, search.generations + 1):
-            candidates = mean + spread * rng.standard_normal((batch.size, len(mean)))
-            losses, spent = np.zeros(batch.size), 0
-            while spent < (search.pods or search.episodes):
-                losses += _play(batch, choose, candidates.astype(np.float32), objective)
-                spent += length()
-            best = np.argsort(losses, kind="stable")[: max(int(_ELITE * batch.size), 2)]
+            candidates = mean + spread * rng.standard_normal((search.population, len(mean)))
+            losses = losses_of(candidates.astype(np.float32))
+            best = np.argsort(losses, kind="stable")[: max(int(_ELITE * len(losses)), 2)]
             # Measured from the old mean, the spread stays wide along the way that the mean moves.
             scatter = np.sqrt(np.mean((candidates[best] - mean) ** 2, axis=0))
             spread = np.maximum(spread + _PACE / 2 * (scatter - spread), _LEAST_SPREAD * free)
-            mean += _PACE * (candidates[best].mean(axis=0) - mean)
+            mean = mean + _PACE * (candidates[best].mean(axis=0) - mean)
             show(generation)
-    return mean
+            yield mean
 
 
-def _play(batch: Batch, choose: Chooser, candidates: Floats, objective: str) -> Floats:
+def play_candidates(batch: Batch, choose: Chooser, candidates: Floats, objective: str) -> Floats:
     returns = np.zeros(batch.size)
     batch.reset()
     while batch.running.any():

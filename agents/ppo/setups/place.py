@@ -1,10 +1,10 @@
 """The placer learns on samples of the cluster, from weights that a search has found."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from scaleenv import Scenario
 from scaleenv.envs.place.batch import PlaceBatch
@@ -42,21 +42,25 @@ def search_start(
     search = settings.search
     assert search
     batch = PlaceBatch.build(search.population, validation_scenario(scenario, settings))
-    nodes = np.zeros(batch.size, np.int64)
-
-    def choose(weights: Floats) -> Ints:
-        _best_nodes(batch.observations, weights, nodes)
-        return nodes
 
     def length() -> int:
         return max(batch.pods.ledgers["pods"][0], _SHORTEST_EPISODE) if search.pods else 1
 
+    choose = partial(linear_choices, batch)
+    scorer.start_from(search_weights(batch, choose, *first_guess(), settings, verbose, length))
+
+
+def first_guess() -> tuple[Floats, Any]:
+    """The linear weights, and which of them are free."""
     guess = np.array([_FIRST_GUESS.get(name, 0.0) for name in NODE_FEATURES])
-    found = search_weights(
-        batch, choose, guess, np.arange(_WIDTH) != _FITS, settings, verbose, length
-    )
-    with torch.no_grad():
-        scorer.linear.copy_(torch.from_numpy(found / np.linalg.norm(found)))
+    return guess, np.arange(_WIDTH) != _FITS
+
+
+def linear_choices(batch: PlaceBatch, weights: Floats) -> Ints:
+    """Each row's node under its own weights, with the network left out."""
+    nodes = np.zeros(batch.size, np.int64)
+    _best_nodes(batch.observations, weights, nodes)
+    return nodes
 
 
 @kernel
