@@ -1,5 +1,6 @@
 """Training the policy of one task, into a folder like those of configs/pretrained."""
 
+import json
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -7,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from scaleenv import Scenario, load_scenario
-from scaleenv.scenario.loading import CONFIGS
+from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.errors import suggest
 
 from ..evaluation.episodes import VALIDATION_SEED, play
-from ..files import make_folder
+from ..files import make_folder, write_text
 from ..interface import Recipe, batch_of
 from ..ppo import runs
 from ..ppo.acting import policy_recipe
@@ -20,19 +21,25 @@ from ..ppo.settings import load_settings
 from ..tasks import sign
 from ..terminal import say
 from .draws import Draws
+from .layout import LAYOUT, mean_features
+from .shipped import FOLDER, POLICIES
 
-_MODULES = {"autoscale": "autoscaler", "place": "placer", "provision": "provisioner"}
 _EPISODES = 4  # of each validation scenario
 
 
-def pretrain(task: str, folder: Path, config: Path | None, seed: int | None) -> None:
+def pretrain(
+    task: str, folder: Path, config: Path | None, seed: int | None, overwrite: bool
+) -> None:
     """The folder keeps the checkpoint that does best on the validation scenarios."""
-    module = import_module(f".{_MODULES[task]}", __package__)
-    config = config or CONFIGS / "pretrained" / f"{task}.yaml"
+    if task not in POLICIES:
+        raise InputError(f"task {task}: has no random scenarios; {suggest(task, POLICIES)}")
+    _refuse_used_folder(folder, overwrite)
+    module = import_module(f".{POLICIES[task]}", __package__)
     example = load_scenario(module.EXAMPLE)
-    settings = load_settings(example, config, {"seed": seed})
+    settings = load_settings(example, config or FOLDER / f"{task}.yaml", {"seed": seed})
     worlds = validation_scenarios(module.random_scenario, settings.validation_episodes)
     validations: list[runs.Validation] = []
+    layout = json.dumps(mean_features(example), indent=2) + "\n"
     make_folder(folder)
 
     def checkpoint(model: BaseAlgorithm) -> None:
@@ -44,12 +51,22 @@ def pretrain(task: str, folder: Path, config: Path | None, seed: int | None) -> 
         best = min(reversed(validations), key=lambda one: sign(run.objective) * one.score)
         if best is validations[-1]:
             runs.save_weights(folder, model)
+            write_text(folder / LAYOUT, layout)
         progress = {"scenario_identity": "random", "validations": validations, "best": best}
         runs.write_run(folder, run.model_copy(update=progress))
         say(f"{folder}: validation {len(validations)} gives {run.objective} {score:.3f}")
 
     with lean_torch():
         module.learn(settings, checkpoint)
+
+
+def _refuse_used_folder(folder: Path, overwrite: bool) -> None:
+    if not (folder / runs.RECORD).exists():
+        runs.refuse_used_folder(folder, overwrite)
+    elif not (folder / LAYOUT).exists():
+        raise InputError(f"{folder}: holds a run of `scaleenv train`; choose another --out")
+    elif not overwrite:
+        raise InputError(f"{folder}: holds a run; pass --overwrite to replace it")
 
 
 def validation_scenarios(random: Callable[[Draws], Scenario], episodes: int) -> list[Scenario]:
