@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from scaleenv import Scenario
 from scaleenv.envs.autoscale.batch import AutoscaleBatch
+from scaleenv.jit import Floats
 
 from ..evaluation.episodes import TRAINING_SEED
 from ..ppo.algorithms import build_model
@@ -23,6 +24,7 @@ from .services import random_services
 
 EXAMPLE = "autoscale/diurnal"
 _SERVICES = 12  # of a scenario: a batch's step costs little more than one service's
+_LOUDEST = 2.0  # times the median service's errors, in a rollout
 _WORK_SHARE = 2  # its place among a service's traits
 
 
@@ -32,7 +34,7 @@ def random_scenario(draw: Draws) -> Scenario:
 
 def learn(settings: Settings, checkpoint: Callable[[BaseAlgorithm], None]) -> None:
     model = build_model(settings, _Mixture(settings))
-    callbacks = [TwinBaseline(settings.twins), _Every(settings, checkpoint)]
+    callbacks = [_Tempered(settings.twins), _Every(settings, checkpoint)]
     model.learn(settings.steps, callbacks)
 
 
@@ -50,7 +52,7 @@ class _World:
         batch.reset()
         # Rough loads cost more and vary more, and would drown out the smooth ones.
         rates = np.log(self.visits.T @ batch.rates[0] + 1e-9)
-        self.weights = 1 / (0.5 + 3 * np.median(abs(rates[:, 4:] - rates[:, :-4]), axis=1))
+        self.weights = 1 / (0.25 + 6 * np.median(abs(rates[:, 4:] - rates[:, :-4]), axis=1))
 
     def observations(self) -> Any:
         return self.batch.observations.reshape(self.batch.size, _SERVICES, -1)
@@ -118,6 +120,26 @@ class _Mixture(VecEnv):
 
     def close(self) -> None:
         """It holds nothing but memory."""
+
+
+class _Tempered(TwinBaseline):
+    """Scales down the few services whose errors, a hundred times the usual, would be all it learns.
+
+    The critic's errors hold the luck that the twins share, so they are tempered apart.
+    """
+
+    def _on_rollout_end(self) -> None:
+        buffer = self.model.rollout_buffer  # type: ignore[attr-defined]
+        buffer.returns = buffer.values + self._tempered(buffer.advantages)
+        super()._on_rollout_end()
+        buffer.advantages = self._tempered(buffer.advantages)
+
+    def _tempered(self, errors: Floats) -> Floats:
+        by_service = errors.reshape(len(errors) * self.twins, -1)
+        sizes = np.sqrt(np.mean(by_service**2, axis=0)) + 1e-9
+        return (by_service * np.minimum(_LOUDEST * np.median(sizes) / sizes, 1)).reshape(
+            errors.shape
+        )
 
 
 class _Every(BaseCallback):
