@@ -18,6 +18,7 @@ from scaleenv.plugins import import_callable, reference_of
 from .baselines.base import Baseline
 from .evaluation.episodes import baseline_recipe
 from .interface import Agent, Recipe, batch_of
+from .pretraining.shipped import NOTE, POLICIES, PRETRAINED, shipped_folder
 from .tasks import TASKS
 
 TUNED = "-tuned"
@@ -31,7 +32,7 @@ def make_agent(
     allow_code: bool = False,
     **options: Any,
 ) -> Agent:
-    """An agent for `env`: a baseline (`hpa:target=0.6`), a run folder or `module:factory`.
+    """An agent for `env`: a baseline (`hpa:target=0.6`), `pretrained`, a run or `module:factory`.
 
     `allow_code` lets a run folder import the modules that it names. Other keywords are a
     baseline's options, which may then be functions.
@@ -74,6 +75,10 @@ def resolve(
         note = tuning_note(options)
         recipe = baseline_recipe(name, baseline, options, scenario)
         return replace(recipe, note="; ".join(filter(None, (note, recipe.note))))
+    if isinstance(agent, str) and (shipped := shipped_folder(name, scenario.task)):
+        from .ppo.acting import run_recipe
+
+        return replace(run_recipe(shipped, scenario, allow_code=False), note=NOTE, method="")
     # A shell leaves ~ as it is after a comma.
     folder = Path(name).expanduser() if name.startswith("~/") else Path(name)
     if folder.is_file():
@@ -86,7 +91,7 @@ def resolve(
         return _from_factory(name, scenario)
     if "/" in name:
         raise InputError(f"agent {name}: no such run folder")
-    hint = suggest(head, baseline_names(scenario.task))
+    hint = suggest(head, baseline_names(scenario.task) + shipped_names(scenario.task))
     raise InputError(f"agent {name}: no such baseline or run folder; {hint}")
 
 
@@ -95,6 +100,10 @@ def baseline_names(task: str) -> list[str]:
     for name, baseline in TASKS[task].baselines.items():
         names += [name, name + TUNED] if baseline.suggest is not Baseline.suggest else [name]
     return names
+
+
+def shipped_names(task: str) -> list[str]:
+    return [PRETRAINED] if task in (*POLICIES, "cluster") else []
 
 
 def _from_factory(name: str, scenario: Scenario) -> Recipe:

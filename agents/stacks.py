@@ -19,6 +19,7 @@ from scaleenv.sources import hash_reachable
 
 from .baselines.base import Baseline, RandomAgent
 from .interface import Recipe, batch_of
+from .pretraining.shipped import NOTE, PRETRAINED, shipped_folder
 from .recipes import TUNED
 from .tasks import TASKS
 
@@ -69,16 +70,13 @@ def stack_recipe(
     for i in [*reversed(tunable), *tunable[1:][-1:]]:
         given = _part(ROLES[i], names[i], scenario, allow_code)
         parts[i] = _tuned(given, parts[:i] + parts[i + 1 :], scenario, objective, verbose)
+    notes = [p.note if p.name == name else f"{p.name}: {p.note}" for p in parts if p.note]
     return Recipe(
         lambda env: StackAgent(batch_of(env), parts),  # type: ignore[arg-type]
         role="learner" if any(part.learned for part in parts) else "baseline",
         env_options={"control": ROLES},
         options=parts[0].options,
-        note="; ".join(
-            part.note if part.name == name else f"{part.name}: {part.note}"
-            for part in parts
-            if part.note
-        ),
+        note="; ".join(dict.fromkeys(notes)),
     )
 
 
@@ -88,6 +86,8 @@ def _part_names(name: str, scenario: ClusterScenario) -> list[str] | None:
             raise InputError(f"agent {name}: a stack is REPLICAS+PLACEMENT+NODES")
         return name.split("+")
     head, task = name.split(":")[0].removesuffix(TUNED), None
+    if head == PRETRAINED:
+        return [name] * len(ROLES)
     if (Path(name) / RUN_RECORD).is_file():
         from .ppo.runs import read_run
 
@@ -97,7 +97,7 @@ def _part_names(name: str, scenario: ClusterScenario) -> list[str] | None:
             return [name if own == role else getattr(scenario.controllers, own) for own in ROLES]
     is_word = name.replace("-", "").isalnum() and not Path(name).exists()
     if is_word and name not in TASKS["cluster"].baselines:
-        hint = suggest(head, [rule for role in ROLES for rule in _rules(role)])
+        hint = suggest(head, [*(rule for role in ROLES for rule in _rules(role)), PRETRAINED])
         raise InputError(f"agent {name}: no such run folder, or rule for any role; {hint}")
     return None
 
@@ -121,13 +121,15 @@ def _part(role: str, name: str, scenario: ClusterScenario, allow_code: bool) -> 
         return _Part(role, name, lambda batch: batch.plug(role, rule))
     if rule:
         return _rule_part(role, name, rule, parse_options(name, given), scenario)
-    if not Path(name).expanduser().is_dir():
-        hint = suggest(head, _rules(role))
+    shipped = shipped_folder(name, TASK_OF[role])
+    folder = shipped or Path(name).expanduser()
+    if not folder.is_dir():
+        hint = suggest(head, [*_rules(role), PRETRAINED])
         raise InputError(f"agent {name}: no such run folder, or rule for the {role}; {hint}")
     from .ppo.plugging import run_installer
 
-    install, note = run_installer(role, Path(name).expanduser(), scenario, allow_code)
-    return _Part(role, name, install, note=note, learned=True)
+    install, note = run_installer(role, folder, scenario, allow_code)
+    return _Part(role, name, install, note=NOTE if shipped else note, learned=True)
 
 
 def _rule_part(

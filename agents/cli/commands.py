@@ -15,6 +15,7 @@ from . import data, live, options
 from .benchmarking import benchmark, train_seeds, tune
 from .calibrate import calibrate
 from .importing import import_scenario, replica_checks, say_what_is_invented
+from .pretrain import pretrain
 from .schema import schema
 from .scoring import score
 
@@ -30,9 +31,9 @@ _DEMO_SCENARIOS = ("autoscale/diurnal", "place/gpu-sharing")
 
 @app.command("list")
 def list_everything() -> None:
-    """Show the built-in scenarios, baselines and benchmark suites."""
+    """Show the built-in scenarios, agents and benchmark suites."""
     from ..benchmark.suite import list_suites
-    from ..recipes import baseline_names
+    from ..recipes import baseline_names, shipped_names
     from ..tasks import TASKS
 
     for name, task in TASKS.items():
@@ -40,7 +41,7 @@ def list_everything() -> None:
         print(task.env_id)
         print_table([[f"  {one}", load_scenario(one).description] for one in own])
         stacks = [agent for agent in task.default_agents if "+" in agent]
-        print(f"  baselines: {', '.join(stacks + baseline_names(name))}\n")
+        print(f"  agents: {', '.join(stacks + baseline_names(name) + shipped_names(name))}\n")
     print("Suites, for `scaleenv benchmark`")
     print_table([[f"  {name}", about] for name, about in list_suites().items()])
 
@@ -177,6 +178,7 @@ def demo(
 
 app.command()(benchmark)
 app.command()(tune)
+app.command()(pretrain)
 app.command("import")(import_scenario)
 app.command()(calibrate)
 app.command()(score)

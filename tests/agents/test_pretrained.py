@@ -1,0 +1,119 @@
+import json
+from importlib import import_module
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from scaleenv import InputError, load_scenario
+from scaleenv_agents import evaluate, make_agent
+from scaleenv_agents.live.loading import load_agent
+from scaleenv_agents.pretraining.draws import Draws
+from scaleenv_agents.pretraining.layout import LAYOUT, mean_features
+from scaleenv_agents.pretraining.shipped import FOLDER, POLICIES
+from scaleenv_agents.tasks import TASKS, sign
+
+BRIEF = {
+    "autoscale": "{steps: 1536, envs: 24, twins: 2, hyperparameters: {n_steps: 32, batch_size: 96}",
+    "place": "{search: {population: 4, generations: 2, episodes: 1}",
+    "provision": "{search: {population: 4, generations: 2, episodes: 1}",
+}
+
+
+def recipe_of(task):
+    return import_module(f"scaleenv_agents.pretraining.{POLICIES[task]}")
+
+
+def means(scenario, *agents):
+    frame = evaluate(scenario, list(agents), episodes=4)
+    return frame.groupby("agent", sort=False)[TASKS[scenario.task].headline].mean().tolist()
+
+
+@pytest.mark.parametrize("task", POLICIES)
+def test_the_observation_is_the_one_that_the_weights_learned_from(task):
+    learned = json.loads((FOLDER / task / LAYOUT).read_text())
+    shown = mean_features(load_scenario(recipe_of(task).EXAMPLE))
+    advice = f"run `scaleenv pretrain {task} --out configs/pretrained/{task} --overwrite`"
+    assert list(shown) == list(learned), advice
+    assert shown == pytest.approx(learned, rel=0.05, abs=0.002), advice
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "rule", "margin"),
+    [
+        ("autoscale/diurnal", {"episode": "2h"}, "hpa", 0.4),
+        ("autoscale/bursty", {"episode": "2h", "interval": "15s"}, "hpa", 0.1),
+        ("place/gpu-sharing", {}, "fgd", 0.5),
+        ("place/constrained", {}, "kube-scheduler", 0.5),
+        ("provision/mixed-pools", {"episode": "6h"}, "cluster-autoscaler", 0.05),
+    ],
+)
+def test_each_beats_its_default_rule(name, keys, rule, margin):
+    scenario = load_scenario(name, keys)
+    own, theirs = means(scenario, "pretrained", rule)
+    assert sign(TASKS[scenario.task].headline) * (theirs - own) > margin
+
+
+def test_in_a_cluster_it_takes_any_role_or_all_three():
+    scenario = load_scenario("cluster/shop", {"episode": "30m"})
+    stacks = ["pretrained+spread+karpenter", "hpa+pretrained+karpenter", "hpa+spread+pretrained"]
+    stacks += ["hpa+spread+karpenter", "pretrained+pretrained+pretrained"]
+    *costs, alone = means(scenario, *stacks, "pretrained")
+    assert len(set(costs)) == len(stacks)
+    assert alone == costs[-1]
+
+
+def test_it_brings_its_own_action_to_a_live_cluster():
+    _, world = load_agent("autoscale", "pretrained", "autoscale/shop", {"action": "ratio"})
+    assert world.action == "relative"
+
+
+def test_it_is_listed_for_the_tasks_that_have_one(scaleenv):
+    blocks = scaleenv("list").out.split("\n\n")
+    listed = {block.split()[0] for block in blocks if block.endswith(", pretrained")}
+    assert listed == {TASKS[task].env_id for task in (*POLICIES, "cluster")}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "agent", "cause"),
+    [
+        ("reclaim/shared-node", "pretrained", "none for the reclaim task"),
+        ("autoscale/diurnal", "pretrained:target=0.5", "no options"),
+        ("cluster/shop", "pretrained-tuned", "no options"),
+        ("autoscale/diurnal", "pretraind", "did you mean.*pretrained"),
+    ],
+)
+def test_what_it_cannot_play_is_refused(scenario, agent, cause):
+    with pytest.raises(InputError, match=cause):
+        evaluate(scenario, [agent], episodes=1)
+
+
+def test_another_action_is_refused_with_the_one_to_pass():
+    with pytest.raises(InputError, match="pass action='relative'"):
+        make_agent("pretrained", gym.make("scaleenv/Autoscale-v0", action="replicas"))
+
+
+@pytest.mark.parametrize("task", POLICIES)
+def test_random_scenarios_are_valid_differ_and_read_no_file(task):
+    draw = Draws(np.random.default_rng(0))
+    scenarios = [recipe_of(task).random_scenario(draw) for _ in range(20)]
+    assert len({scenario.identity() for scenario in scenarios}) == 20
+    assert not any(scenario.files() for scenario in scenarios)
+
+
+@pytest.mark.parametrize("task", POLICIES)
+def test_the_command_makes_a_run_that_plays(task, scaleenv, tmp_path):
+    (tmp_path / "brief.yaml").write_text(BRIEF[task] + ", checkpoints: 1, validation_episodes: 1}")
+    line = f"pretrain {task} --out run --config brief.yaml"
+    scaleenv(line)
+    weights = (tmp_path / "run/weights.safetensors").read_bytes()
+    assert weights != (FOLDER / task / "weights.safetensors").read_bytes()
+    keys = {"sample_nodes": 8} if task == "place" else {"episode": "30m"}
+    assert means(load_scenario(recipe_of(task).EXAMPLE, keys), "run")[0] > 1
+    assert "pass --overwrite" in scaleenv(line, status=2).err
+
+
+def test_the_command_keeps_to_its_tasks_and_its_own_folders(scaleenv, tmp_path):
+    assert "task reclaim" in scaleenv("pretrain reclaim --out run", status=2).err
+    (tmp_path / "run.json").write_text("{}")
+    assert "another --out" in scaleenv("pretrain place --out . --overwrite", status=2).err
