@@ -18,7 +18,7 @@ from scaleenv.plugins import import_callable, reference_of
 from .baselines.base import Baseline
 from .evaluation.episodes import baseline_recipe
 from .interface import Agent, Recipe, batch_of
-from .pretraining.shipped import NOTE, POLICIES, PRETRAINED, shipped_folder
+from .pretraining.shipped import POLICIES, PRETRAINED, shipped_folder, shipped_note
 from .tasks import TASKS
 
 TUNED = "-tuned"
@@ -78,7 +78,8 @@ def resolve(
     if isinstance(agent, str) and (shipped := shipped_folder(name, scenario.task)):
         from .ppo.acting import run_recipe
 
-        return replace(run_recipe(shipped, scenario, allow_code=False), note=NOTE, method="")
+        recipe = run_recipe(shipped, scenario, allow_code=False)
+        return replace(recipe, note=shipped_note(scenario.task, scenario), method="")
     # A shell leaves ~ as it is after a comma.
     folder = Path(name).expanduser() if name.startswith("~/") else Path(name)
     if folder.is_file():

@@ -19,7 +19,7 @@ from scaleenv.sources import hash_reachable
 
 from .baselines.base import Baseline, RandomAgent
 from .interface import Recipe, batch_of
-from .pretraining.shipped import NOTE, PRETRAINED, shipped_folder
+from .pretraining.shipped import PRETRAINED, shipped_folder, shipped_note
 from .recipes import TUNED
 from .tasks import TASKS
 
@@ -129,7 +129,8 @@ def _part(role: str, name: str, scenario: ClusterScenario, allow_code: bool) -> 
     from .ppo.plugging import run_installer
 
     install, note = run_installer(role, folder, scenario, allow_code)
-    return _Part(role, name, install, note=NOTE if shipped else note, learned=True)
+    note = shipped_note(TASK_OF[role], scenario) if shipped else note
+    return _Part(role, name, install, note=note, learned=True)
 
 
 def _rule_part(

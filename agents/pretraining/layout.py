@@ -12,8 +12,11 @@ LAYOUT = "layout.json"
 _ROWS, _STEPS = 4, 150
 
 
-def mean_features(scenario: Scenario) -> dict[str, float]:
-    """In the observation's order, under random allowed actions, so their meaning counts too."""
+def feature_sums(scenario: Scenario) -> dict[str, float]:
+    """Each feature in its order, summed under random allowed actions, whose meaning so counts too.
+
+    The sum has random weights, since a mean would not tell a load from the one before it.
+    """
     batch = batch_of(gymnasium.make_vec(TASKS[scenario.task].env_id, _ROWS, scenario=scenario))
     batch.seed(range(_ROWS))
     batch.reset()
@@ -22,4 +25,8 @@ def mean_features(scenario: Scenario) -> dict[str, float]:
         masks = batch.action_masks()
         batch.step((masks * rng.random(masks.shape)).argmax(axis=1))
         seen.append(batch.observations.copy())
-    return {name: round(float(part.mean()), 4) for name, part in batch.view(np.array(seen)).items()}
+    parts = batch.view(np.array(seen))
+    return {
+        name: round(float(np.sum(part * rng.normal(0, part.size**-0.5, part.shape))), 4)
+        for name, part in parts.items()
+    }

@@ -54,7 +54,7 @@ def _with_gpus(draw: Draws) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]
     kinds = [(0.0, draw.between(0, 0.3), 5), (1.0, 1 - shared, 10)]
     kinds += [(share, shared * draw.scale(0.2, 3) / len(shares), 2) for share in shares]
     kinds += [(count, (1 - shared) * several * draw.scale(0.1, 0.7), 2) for count in (2, 4, 8)]
-    pods = []
+    pods: list[dict[str, Any]] = []
     for gpus, weight, classes in kinds:
         for _ in range(classes if weight else 0):
             cpu = round(

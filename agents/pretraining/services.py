@@ -1,4 +1,4 @@
-"""Random autoscaling scenarios. docs/pretrained.md lists the ranges."""
+"""The autoscaler's random services and loads."""
 
 import math
 from typing import Any
@@ -12,12 +12,14 @@ from scaleenv.scenario.units import DAY, HOUR, MINUTE
 from scaleenv.workloads.patterns import generate
 
 from .draws import Draws
+from .shipped import LATE_WEIGHT
 
 
 def random_services(draw: Draws, count: int, related: bool = False) -> AutoscaleScenario:
     """`related` services are one application, in which each but the first has a caller."""
     interval = draw.weighted({10: 0.05, 15: 0.3, 30: 0.55, 60: 0.1})
     keys: dict[str, Any] = {"interval": interval, "episode": interval * draw.between(300, 720)}
+    keys["late_weight"] = LATE_WEIGHT
     keys["guard"] = {
         "kind": draw.weighted({"none": 0.8, "window": 0.1, "cooldown": 0.05, "ramp": 0.05})
     }

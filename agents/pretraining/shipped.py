@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from scaleenv import InputError
+from scaleenv import InputError, Scenario
 from scaleenv.scenario.loading import CONFIGS
 
 PRETRAINED = "pretrained"
 FOLDER = CONFIGS / PRETRAINED
 POLICIES = {"autoscale": "autoscaler", "place": "placer", "provision": "provisioner"}  # by task
-NOTE = "shipped with scaleenv, and trained on random generated scenarios alone"
+LATE_WEIGHT = 10  # in all that the autoscaler learned from; no observation shows it
 
 
 def shipped_folder(name: str, task: str) -> Path | None:
@@ -23,3 +23,10 @@ def shipped_folder(name: str, task: str) -> Path | None:
             "and cluster; `scaleenv train` makes a policy for any task"
         )
     return FOLDER / task
+
+
+def shipped_note(task: str, scenario: Scenario) -> str:
+    note = "shipped with scaleenv, and trained on random generated scenarios alone"
+    if task == "autoscale" and getattr(scenario, "late_weight", None) != LATE_WEIGHT:
+        note += f"; it acts as if late_weight were {LATE_WEIGHT}, so train your own for another"
+    return note

@@ -21,7 +21,7 @@ from ..ppo.settings import load_settings
 from ..tasks import sign
 from ..terminal import say
 from .draws import Draws
-from .layout import LAYOUT, mean_features
+from .layout import LAYOUT, feature_sums
 from .shipped import FOLDER, POLICIES
 
 _EPISODES = 4  # of each validation scenario
@@ -39,7 +39,7 @@ def pretrain(
     settings = load_settings(example, config or FOLDER / f"{task}.yaml", {"seed": seed})
     worlds = validation_scenarios(module.random_scenario, settings.validation_episodes)
     validations: list[runs.Validation] = []
-    layout = json.dumps(mean_features(example), indent=2) + "\n"
+    layout = json.dumps(feature_sums(example), indent=2) + "\n"
     make_folder(folder)
 
     def checkpoint(model: BaseAlgorithm) -> None:

@@ -9,8 +9,9 @@ from scaleenv import InputError, load_scenario
 from scaleenv_agents import evaluate, make_agent
 from scaleenv_agents.live.loading import load_agent
 from scaleenv_agents.pretraining.draws import Draws
-from scaleenv_agents.pretraining.layout import LAYOUT, mean_features
+from scaleenv_agents.pretraining.layout import LAYOUT, feature_sums
 from scaleenv_agents.pretraining.shipped import FOLDER, POLICIES
+from scaleenv_agents.recipes import resolve
 from scaleenv_agents.tasks import TASKS, sign
 
 BRIEF = {
@@ -32,10 +33,10 @@ def means(scenario, *agents):
 @pytest.mark.parametrize("task", POLICIES)
 def test_the_observation_is_the_one_that_the_weights_learned_from(task):
     learned = json.loads((FOLDER / task / LAYOUT).read_text())
-    shown = mean_features(load_scenario(recipe_of(task).EXAMPLE))
+    shown = feature_sums(load_scenario(recipe_of(task).EXAMPLE))
     advice = f"run `scaleenv pretrain {task} --out configs/pretrained/{task} --overwrite`"
     assert list(shown) == list(learned), advice
-    assert shown == pytest.approx(learned, rel=0.05, abs=0.002), advice
+    assert shown == pytest.approx(learned, abs=0.002), advice
 
 
 @pytest.mark.parametrize(
@@ -66,6 +67,13 @@ def test_in_a_cluster_it_takes_any_role_or_all_three():
 def test_it_brings_its_own_action_to_a_live_cluster():
     _, world = load_agent("autoscale", "pretrained", "autoscale/shop", {"action": "ratio"})
     assert world.action == "relative"
+
+
+@pytest.mark.parametrize("name", ["autoscale/diurnal", "cluster/shop"])
+def test_it_says_when_lateness_has_a_price_that_it_never_met(name):
+    usual, dear = (load_scenario(name, {"late_weight": weight}) for weight in (10, 50))
+    assert "late_weight" not in resolve("pretrained", usual).note
+    assert "as if late_weight were 10" in resolve("pretrained", dear).note
 
 
 def test_it_is_listed_for_the_tasks_that_have_one(scaleenv):
