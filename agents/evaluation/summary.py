@@ -26,15 +26,23 @@ def summarise(comparison: Comparison, metrics: Sequence[str]) -> list[Row]:
         for metric in {*metrics, comparison.metric}
     }
 
+    def text(value: Estimate, metric: str, plus: str = "") -> str:
+        both = spell(value, places[metric], plus)
+        return both if comparison.episodes > 1 else both.partition(" ")[0]
+
     def row(name: str, played: Played) -> Row:
-        cells = [spell(estimate(played.metrics[m], comparison.worth), places[m]) for m in metrics]
+        cells = [text(estimate(played.metrics[m], comparison.worth), m) for m in metrics]
         if best in (None, name):
             return Row(name, cells, "", "best baseline" if best else "")
         difference = comparison.difference(played, str(best))
         verdict = in_words(difference, comparison.metric)
+        if comparison.episodes == 1 and difference.mean:
+            verdict = (
+                f"{in_words(difference._replace(margin=0), comparison.metric)} in this episode"
+            )
         if name in comparison.recipes and comparison.recipes[name].role == "bound":
             verdict += f" ({TASKS[comparison.scenario.task].bound})"
-        return Row(name, cells, spell(difference, places[comparison.metric], "+"), verdict)
+        return Row(name, cells, text(difference, comparison.metric, "+"), verdict)
 
     return [row(name, played) for name, played in everyone.items()]
 
@@ -53,10 +61,12 @@ def difference_title(comparison: Comparison) -> str:
 
 def caption(comparison: Comparison) -> str:
     direction = "Lower" if sign(comparison.metric) > 0 else "Higher"
-    return (
-        f"Means ± 95% intervals over {comparison.episodes} test episodes; differences are paired. "
-        f"{direction} {comparison.metric} is better."
+    basis = (
+        f"Means ± 95% intervals over {comparison.episodes} test episodes; differences are paired."
+        if comparison.episodes > 1
+        else "One episode, so there are no intervals."
     )
+    return f"{basis} {direction} {comparison.metric} is better."
 
 
 def decimals(means: Sequence[float]) -> int:

@@ -25,7 +25,7 @@ def load_agent(
     """Without a `scenario`, a run has the one that it was trained on."""
     folder = Path(agent)
     if scenario is None and not (folder / RUN_RECORD).is_file():
-        raise InputError(f"{agent}: not a run folder; a baseline needs --scenario")
+        raise InputError(f"{agent}: not a run folder; any other agent needs --scenario")
     source = scenario or folder / "scenario.yaml"
     world = load_scenario(source, overrides, allow_code=allow_code)
     if isinstance(world, ClusterScenario) and task == "autoscale":

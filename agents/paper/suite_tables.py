@@ -85,7 +85,9 @@ def notes_on(sheets: Sequence[Sheet]) -> list[str]:
             notes.append(f"{name}: is left out of the scores, since an anchor failed")
         elif sheet.span() is None:
             notes.append(f"{name}: is left out of the scores, since {one} does not beat {zero}")
-        elif (gap := sheet.difference(zero)) and not gap.excludes_zero():
+        elif (
+            (gap := sheet.difference(zero)) and not gap.excludes_zero() and sheet.case.episodes > 1
+        ):
             notes.append(f"{name}: {one} is not clearly ahead of {zero}, so its scale is unsure")
         for agent, result in sheet.results.items():
             if result.role == "bound":

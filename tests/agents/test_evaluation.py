@@ -59,6 +59,17 @@ def test_one_short_trace_gives_no_verdict(tmp_path):
     assert summarise(comparison, ["cost_index"])[1].verdict == "no clear difference"
 
 
+def test_one_episode_is_compared_without_intervals():
+    comparison = compare(
+        load_scenario("autoscale/diurnal", SHORT), ["hpa", "static:replicas=90"], 1, 0
+    )
+    row = summarise(comparison, ["cost_index"])[1]
+    assert row.verdict == "worse in this episode"
+    assert float(row.cells[0]) == pytest.approx(
+        comparison.results[row.agent].mean("cost_index"), abs=0.01
+    )
+
+
 def test_verdicts_are_paired_against_the_best_baseline():
     scenario = load_scenario("autoscale/diurnal", SHORT)
     agents = {"a": "static:replicas=90", "b": "hpa", "c": "hpa:tolerance=0.1", "d": "oracle"}
