@@ -8,13 +8,13 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 _MARKS = [b"@kernel", b"@step_kernel", b"@inline", b"@routine", b"@vectorised", b"= record("]
-_MARKS += [b"_OPTIONS = "]  # the compiler's options
+_CONSTANT = re.compile(rb"^[A-Z_][A-Z_\d, ]* = .*", re.MULTILINE)
 _IMPORT = re.compile(r"^from (\.+|scaleenv\b\.?)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
 def hash_reachable(*modules: Path) -> str:
-    """Of the files with compiled code that these import, directly or not, and of their own."""
+    """Of the compiled code and the constants in these files, and in all that they import."""
     reached, waiting = set(modules), list(modules)
     while waiting:
         found = _imported_by(waiting.pop()) - reached
@@ -29,9 +29,13 @@ def hash_task(task: str, *modules: Path) -> str:
 
 
 def _hash(paths: Iterable[Path]) -> str:
-    sources = sorted(path.read_bytes() for path in paths)
-    compiled = (source for source in sources if any(mark in source for mark in _MARKS))
-    return hashlib.sha256(b"".join(compiled)).hexdigest()[:16]
+    sources = sorted(_what_is_compiled(path.read_bytes()) for path in paths)
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
+
+
+def _what_is_compiled(source: bytes) -> bytes:
+    has_kernels = any(mark in source for mark in _MARKS)
+    return source if has_kernels else b"".join(_CONSTANT.findall(source))
 
 
 @cache
