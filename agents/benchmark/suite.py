@@ -83,6 +83,7 @@ class Changes:
     episodes: int | None = None
     steps: int | None = None
     data: Path | None = None
+    anchors: Sequence[str] = ()
 
 
 def list_suites() -> dict[str, str]:
@@ -97,7 +98,13 @@ def load_suite(source: str, changes: Changes) -> list[Case]:
         raise InputError(f"{source}: no such suite or file; {suggest(source, list_suites())}")
     document = read_document(path)
     suite = validate(_Suite, document.content, document.place)
-    flags = {"seeds": changes.seeds, "episodes": changes.episodes}
+    if len(changes.anchors) not in (0, 2):
+        raise InputError("--anchors: takes the two agents that score 0 and 1, as in hpa,hpa-tuned")
+    flags = {
+        "seeds": changes.seeds,
+        "episodes": changes.episodes,
+        "anchors": changes.anchors or None,
+    }
     given = validate(_Shared, {k: v for k, v in flags.items() if v is not None}, lambda keys: "")
 
     cases: dict[str, Case] = {}

@@ -29,6 +29,9 @@ def benchmark(
     ] = "",
     algo: Annotated[str, Option(help="More algorithms to train: sac, module:factory...")] = "",
     only: Annotated[str, Option(help="These groups or scenarios, joined by commas.")] = "",
+    anchors: Annotated[
+        str, Option(metavar="ZERO,ONE", help="Score from one agent to another, in every scenario.")
+    ] = "",
     seeds: Annotated[int | None, Option(help="Training seeds in every scenario.")] = None,
     episodes: Annotated[int | None, Option(help="Test episodes in every scenario.")] = None,
     steps: options.Steps = None,
@@ -53,7 +56,9 @@ def benchmark(
     from ..workers.store import Store
 
     methods = {name: {"algo": name} for name in _names(algo)}
-    changes = Changes(_names(only), _names(agents), methods, seeds, episodes, steps, data)
+    changes = Changes(
+        _names(only), _names(agents), methods, seeds, episodes, steps, data, _names(anchors)
+    )
     cells = [cell for case in load_suite(suite, changes) for cell in cells_of(case, allow_code)]
     store = Store(out / "cells", any_version)
     if dry_run:

@@ -114,6 +114,10 @@ def test_where_higher_is_better_the_anchors_still_score_0_and_1(scaleenv):
     (row,) = pd.read_csv("out/scores.csv").itertuples()
     expected = (held["best-fit"] - held["random"]) / (held["fgd"] - held["random"])
     assert (row.agent, row.scenarios, row.iqm) == ("best-fit", 1, pytest.approx(expected))
+    assert "left out" not in scaleenv(f"{BENCHMARK} --anchors random,fgd").out
+    (row,) = pd.read_csv("out/scores.csv").itertuples()
+    assert (row.scenarios, row.iqm) == (2, pytest.approx(expected))
+    assert "two agents" in scaleenv(f"{BENCHMARK} --anchors fgd", status=2).err
 
 
 def test_an_interrupted_suite_goes_on(scaleenv, monkeypatch):
