@@ -21,11 +21,11 @@ from .tenfold import tenfold
 
 # A batch as in training, and a large one.
 BATCHES = {
-    "Autoscale": (256, 4096),
+    "Autoscale": (256, 2048),
     "Place": (64, 512),
     "Provision": (64, 256),
-    "Cluster": (64, 256),
-    "Reclaim": (256, 4096),
+    "Cluster": (64, 128),
+    "Reclaim": (256, 2048),
     "Colocate": (32, 128),
 }
 ROUNDS = 5
@@ -70,7 +70,7 @@ def main() -> None:
         env_id, (usual, large) = f"scaleenv/{name}-v0", BATCHES[name]
         alone, batch = stepper(env_id), stepper(env_id, usual)
         single, many = against(alone, cartpole), against(batch, cartpole)
-        gain = against(stepper(env_id, large, cores), stepper(env_id, large), 3)[1]
+        gain = against(stepper(env_id, large, cores), stepper(env_id, large))[1]
         growth = against(alone, stepper(env_id, scenario=tenfold(name.lower())), 3)[1]
         print_row(
             f"`{name}-v0`",

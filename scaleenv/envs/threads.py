@@ -78,4 +78,4 @@ class _Spread:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since a fork keeps no threads."""
-    return ThreadPoolExecutor(thread_count(), "scaleenv")
+    return ThreadPoolExecutor(core_count(), "scaleenv")
