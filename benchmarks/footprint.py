@@ -11,19 +11,18 @@ import tempfile
 from .common import print_header, print_row
 from .speed import BATCHES
 
-# It imports nothing else, so that the time and the memory are the environment's own.
+# It imports nothing else, so that the time and the memory are the environment's own. Linux only.
 _RUN = """
-import resource, sys, gymnasium
-usage = lambda: resource.getrusage(resource.RUSAGE_SELF)
+import re, sys, time, gymnasium
 env = gymnasium.make(f"scaleenv:scaleenv/{sys.argv[1]}-v0")
 env.reset(seed=0)
 env.step(env.action_space.sample())
-print(usage().ru_utime + usage().ru_stime)
+print(time.process_time())
 for step in range(1, int(sys.argv[2]) + 1):
     if any(env.step(env.action_space.sample())[2:4]):
         env.reset()
     if step in (20_000, 200_000):
-        print(usage().ru_maxrss / 1024)
+        print(int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 1024)
 """
 
 
