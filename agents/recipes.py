@@ -187,6 +187,8 @@ def _declared(source: Any, recipe: Recipe) -> Recipe:
 
 
 def _checked(agent: Any, description: str) -> Agent:
+    if isinstance(agent, type):
+        raise InputError(f"{description} is a class; give an instance, or name it as module:Class")
     if not callable(getattr(agent, "predict", None)):
         raise InputError(f"{description} is not an agent: it has no predict method")
     return agent

@@ -129,6 +129,11 @@ def test_a_baseline_runs_under_sb3_contribs_evaluation():
     assert mean == pytest.approx(evaluate(env.scenario, ["hpa"], 1)["return"].item())
 
 
+def test_a_class_is_no_agent():
+    with pytest.raises(InputError, match="give an instance"):
+        evaluate("autoscale/diurnal", {"mine": Always})
+
+
 def test_an_agent_needs_a_label():
     with pytest.raises(InputError, match="expected a list, or labels"):
         evaluate("autoscale/diurnal", Always(5))
