@@ -1,4 +1,4 @@
-description: All six tasks, from the default rule (0) to a tuned one (1), in about 50 core-minutes
+description: All six tasks, from the default rule (0) to a tuned one (1), in about 40 core-minutes
 train: {ppo: {}}
 seeds: 3 # and 1 where a scenario says so, for the time that it takes
 episodes: 100
