@@ -76,6 +76,7 @@ def benchmark(
         raise Exit(1)
 
 
+@options.also_taking(options.SCENARIO_FLAGS)
 def tune(
     context: Context,
     scenario: options.ScenarioName,
@@ -92,19 +93,6 @@ def tune(
     jobs: Jobs = None,
     ray: Ray = None,
     allow_code: options.AllowCode = False,
-    assignments: options.Assignments = None,
-    nodes: options.NodeFile = None,
-    pods: options.PodFile = None,
-    tianchi: options.Tianchi = None,
-    dataset: options.Dataset = None,
-    trace: options.Traces = None,
-    column: options.Column = None,
-    time_column: options.TimeColumn = None,
-    values: options.Values = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    gaps: options.Gaps = None,
 ) -> None:
     """Search PPO's settings, for `train --config`. A second call goes on from the first."""
     world = options.chosen_scenario(context.params)

@@ -47,16 +47,10 @@ def list_everything() -> None:
 
 
 @app.command()
+@options.also_taking(options.READING_FLAGS)
 def inspect(
     context: Context,
     file: Annotated[Path, Argument(help="A CSV, TSV, Parquet or JSON file, gzipped or not.")],
-    column: options.Column = None,
-    time_column: options.TimeColumn = None,
-    values: options.Values = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    gaps: options.Gaps = None,
 ) -> None:
     """Say what is understood of a request trace."""
     from scaleenv.formats.traces import read_trace
@@ -67,6 +61,7 @@ def inspect(
 
 
 @app.command()
+@options.also_taking(options.SCENARIO_FLAGS)
 def train(
     context: Context,
     scenario: options.ScenarioName,
@@ -83,19 +78,6 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     device: Annotated[str, Option(help="Where the network trains: cpu, cuda...")] = "cpu",
     allow_code: options.AllowCode = False,
-    assignments: options.Assignments = None,
-    nodes: options.NodeFile = None,
-    pods: options.PodFile = None,
-    tianchi: options.Tianchi = None,
-    dataset: options.Dataset = None,
-    trace: options.Traces = None,
-    column: options.Column = None,
-    time_column: options.TimeColumn = None,
-    values: options.Values = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    gaps: options.Gaps = None,
 ) -> None:
     """Train a policy on a scenario's training split."""
     world = options.chosen_scenario(context.params)
@@ -113,6 +95,7 @@ def train(
 
 
 @app.command()
+@options.also_taking(options.SCENARIO_FLAGS)
 def evaluate(
     context: Context,
     scenario: options.ScenarioName,
@@ -129,19 +112,6 @@ def evaluate(
     steps_csv: Annotated[bool, Option("--steps-csv", help="Also write steps.csv.")] = False,
     replicas: options.ReplicaCounts = None,
     allow_code: options.AllowCode = False,
-    assignments: options.Assignments = None,
-    nodes: options.NodeFile = None,
-    pods: options.PodFile = None,
-    tianchi: options.Tianchi = None,
-    dataset: options.Dataset = None,
-    trace: options.Traces = None,
-    column: options.Column = None,
-    time_column: options.TimeColumn = None,
-    values: options.Values = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    gaps: options.Gaps = None,
 ) -> None:
     """Compare agents on the same test episodes, and write a report."""
     world = options.chosen_scenario(context.params)

@@ -26,6 +26,7 @@ _ASSUMED = (
 )
 
 
+@options.also_taking(options.READING_FLAGS)
 def import_scenario(
     context: Context,
     paths: Annotated[
@@ -38,13 +39,6 @@ def import_scenario(
         list[str] | None,
         Option(metavar="[NAMESPACE/]NAME", help="Keep only these workloads. * matches anything."),
     ] = None,
-    column: options.Column = None,
-    time_column: options.TimeColumn = None,
-    values: options.Values = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    timezone: options.Timezone = None,
-    gaps: options.Gaps = None,
 ) -> None:
     """Write a scenario from manifests, Helm output or kubectl's dumps."""
     from scaleenv.formats.importer import writing

@@ -1,7 +1,9 @@
 """The options that commands share, and the scenario that they come to."""
 
+import inspect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,7 +14,6 @@ from scaleenv.errors import suggest
 from scaleenv.scenario.overrides import parse_assignments
 
 _TASK_OF_FLAG = {"nodes": "place", "pods": "place", "tianchi": "colocate", "dataset": "colocate"}
-READING_KEYS = ("column", "time_column", "values", "date_order", "decimal", "timezone", "gaps")
 _SERIES = "[SERVICE=]FILE[:COLUMN]"
 
 
@@ -67,9 +68,48 @@ Decimal = Annotated[Literal[".", ","] | None, _reading("The decimal mark.")]
 Timezone = Annotated[str | None, _reading("A zone such as Europe/Berlin.")]
 Gaps = Annotated[Literal["hold", "zero"] | None, _reading("What a missing row means.")]
 
+READING_FLAGS = {
+    "column": Column,
+    "time_column": TimeColumn,
+    "values": Values,
+    "date_order": DateOrder,
+    "decimal": Decimal,
+    "timezone": Timezone,
+    "gaps": Gaps,
+}
+SCENARIO_FLAGS = {
+    "assignments": Assignments,
+    "nodes": NodeFile,
+    "pods": PodFile,
+    "tianchi": Tianchi,
+    "dataset": Dataset,
+    "trace": Traces,
+    **READING_FLAGS,
+}
+Command = Callable[..., None]
+
+
+def also_taking(flags: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Adds these optional flags to a command, which finds them in its context's `params`."""
+
+    def extend(command: Command) -> Command:
+        @wraps(command)
+        def extended(**given: Any) -> None:
+            command(**{name: value for name, value in given.items() if name not in flags})
+
+        own = inspect.signature(command).parameters.values()
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for name, kind in flags.items()
+        ]
+        extended.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        return extended
+
+    return extend
+
 
 def reading_options(flags: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: flags[key] for key in READING_KEYS if flags[key] is not None}
+    return {key: flags[key] for key in READING_FLAGS if flags[key] is not None}
 
 
 def chosen_scenario(flags: Mapping[str, Any]) -> Scenario:
