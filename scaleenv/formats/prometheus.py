@@ -22,6 +22,7 @@ USER_VARIABLE = "SCALEENV_PROMETHEUS_USER"
 PAGE_POINTS = 10_000  # the server refuses over 11,000
 MAX_POINTS = 10_000_000
 MAX_REPLY_BYTES = 256 * 2**20
+_WHOLE_ANSWER = {"partial_response": "false"}  # or Thanos leaves out the stores that are down
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -53,6 +54,13 @@ def parse_reply(reply: Any) -> list[Series]:
         return [_series(entry) for entry in data["result"] or []]
     except (AttributeError, KeyError, TypeError):
         raise ValueError("this is not the reply to a Prometheus query") from None
+
+
+def is_partial(reply: Any) -> bool:
+    """Whether VictoriaMetrics lacked a storage node, or Prometheus its remote storage."""
+    if not isinstance(reply, dict):
+        return False
+    return reply.get("isPartial") is True or "remote_read: " in str(reply.get("warnings"))
 
 
 def as_reply(found: list[Series]) -> dict[str, Any]:
@@ -117,9 +125,12 @@ class Prometheus:
         return [_joined(parts) for parts in pages.values()]
 
     def _ask(self, endpoint: str, promql: str, parameters: dict[str, str]) -> list[Series]:
-        query = urlencode({"query": promql, "timeout": f"{self.timeout:.3f}", **parameters})
+        asked = {"query": promql, "timeout": f"{self.timeout:.3f}"} | _WHOLE_ANSWER | parameters
         try:
-            return parse_reply(self._get(f"{self.url}/api/v1/{endpoint}?{query}"))
+            reply = self._get(f"{self.url}/api/v1/{endpoint}?{urlencode(asked)}")
+            if is_partial(reply):
+                raise ValueError("the answer is partial: some of the server's storage is down")
+            return parse_reply(reply)
         except (OSError, HTTPException, ValueError, RecursionError) as error:
             cause = getattr(error, "reason", error)
             if isinstance(cause, TimeoutError):

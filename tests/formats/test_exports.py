@@ -248,6 +248,14 @@ def test_a_title_that_is_no_plain_load_needs_the_option(read, title):
 
 def test_an_export_that_stops_at_a_page_says_so(read):
     assert "NextToken" in read(metric_data(range(8), NextToken="x")).notes[0]
+    assert "NextToken" in read([metric_data(range(8), NextToken="x")]).notes[0]
+
+
+@pytest.mark.parametrize("partial", [True, False])
+def test_a_partial_answer_says_so(read, partial):
+    reply = matrix(({"__name__": "rps"}, RATES)) | {"isPartial": partial}
+    for export in (reply, [reply]):
+        assert any("partial" in note for note in read(export).notes) == partial
 
 
 @pytest.mark.property

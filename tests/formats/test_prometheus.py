@@ -51,6 +51,13 @@ def test_an_instant_query_keeps_what_is_not_finite():
     assert (asked.path, asked.query) == ("/prom/api/v1/query", 'up{a="b&c"}')
 
 
+def test_thanos_is_told_to_leave_no_store_out():
+    with serving(lambda _: EMPTY) as server:
+        Prometheus(server.url).query("up")
+        Prometheus(server.url).query_range("up", 0, 3, 1)
+    assert [asked.partial_response for asked in server.requests] == ["false", "false"]
+
+
 def test_the_token_is_sent_and_not_kept(monkeypatch):
     with serving(lambda _: EMPTY) as server:
         client = Prometheus(server.url)
@@ -88,6 +95,7 @@ def test_a_redirect_is_followed_within_the_server_only():
         (502, b"", "HTTP 502"),
         (200, {"data": {"result": 3}}, "not the reply"),
         (200, matrix(({}, [(1, "many")])), "not a pair"),
+        (200, matrix(({}, [(1, 5)])) | {"isPartial": True}, "the answer is partial"),
     ],
 )
 def test_a_bad_answer_names_the_server_and_the_cause(status, body, cause):

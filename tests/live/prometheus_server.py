@@ -8,10 +8,10 @@ from live.programs import PATIENCE, Program, free_port
 
 
 class PrometheusServer(Program):
-    def __init__(self, folder):
+    def __init__(self, folder, settings="global: {}\n"):
         address = f"127.0.0.1:{free_port()}"
         self.url, self.opener = f"http://{address}", build_opener(ProxyHandler({}))
-        (folder / "prometheus.yml").write_text("global: {}\n")
+        (folder / "prometheus.yml").write_text(settings)
         super().__init__(
             folder,
             "prometheus",

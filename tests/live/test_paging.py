@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from formats.loopback import serving
+from live.prometheus_server import PrometheusServer
 
 from scaleenv.formats import prometheus as client
 from scaleenv.formats.traces import read_trace
@@ -29,3 +31,13 @@ def test_a_range_too_long_for_one_query_comes_back_whole(prometheus, tmp_path, m
         client.Prometheus(prometheus.url).query_range(
             "paged_requests_total", START, times[-1], STEP
         )
+
+
+def test_an_answer_without_the_remote_storage_is_refused(tmp_path):
+    with serving(lambda _: (503, b"", {})) as storage:
+        settings = f"remote_read: [{{url: '{storage.url}', read_recent: true}}]"
+        with PrometheusServer(tmp_path, settings) as server:
+            server.wait_until_ready()
+            server.write(("rps", {}, [(START, 5.0)]))
+            with pytest.raises(client.PrometheusError, match="the answer is partial"):
+                client.Prometheus(server.url).query_range("rps", START, START + STEP, STEP)

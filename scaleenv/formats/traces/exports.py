@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from scaleenv.errors import InputError
-from scaleenv.formats.prometheus import parse_reply
+from scaleenv.formats.prometheus import is_partial, parse_reply
 from scaleenv.formats.series_names import join_name, split_name
 
 _ENVELOPES = ("data", "result", "response", "MetricDataResults", "frames", "series")
 _STATISTICS = ("Sum", "Average", "Maximum", "Minimum", "SampleCount")
 _GRAFANA_UNITS = {"reqps": "req/s", "reqpm": "req/min", "short": "", "none": "", "locale": ""}
 _CUT_SHORT = "the export ends at a page (it has a NextToken), so it may be incomplete"
+_PARTIAL = "the server marked its answer as partial, so the load may be too low"
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,16 @@ def find_exports(path: Path, documents: list[Any]) -> list[Export]:
         raise InputError(f"{path}: {error}") from None
     except (AttributeError, LookupError, TypeError, RecursionError):
         raise InputError(f"{path}: looks like an export of metrics, but is malformed") from None
-    if isinstance(documents[-1], dict) and documents[-1].get("NextToken"):
-        found = [replace(export, notes=(_CUT_SHORT,)) for export in found]
-    return found
+    notes = tuple(_doubts(documents))
+    return [replace(export, notes=notes) for export in found]
+
+
+def _doubts(documents: list[Any]) -> Iterator[str]:
+    pages = [page for one in documents for page in (one if isinstance(one, list) else [one])]
+    if pages and isinstance(pages[-1], dict) and pages[-1].get("NextToken"):
+        yield _CUT_SHORT
+    if any(map(is_partial, pages)):
+        yield _PARTIAL
 
 
 def _joined(parts: list[Export]) -> Export:
