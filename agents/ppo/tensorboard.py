@@ -39,6 +39,7 @@ class TensorBoardCallback(BaseCallback):
         self._sums: dict[str, float] = defaultdict(float)
         self._counts: dict[str, int] = defaultdict(int)
         self._levels: dict[str, Played] = {}
+        self._writers: dict[str, SummaryWriter] = {}
 
     def _on_training_start(self) -> None:
         self.scenario: Scenario = self.validation_scenario()
@@ -50,6 +51,9 @@ class TensorBoardCallback(BaseCallback):
             self._levels[name] = play(
                 self.rival(name), self.scenario, "train", VALIDATION_SEED, self.episodes
             )
+            # One file each: several from one second may be read in the wrong order.
+            folder = Path(self.logger.get_dir() or "") / name.replace(":", " ")
+            self._writers[name] = SummaryWriter(str(folder))
         # TensorBoard shows hyperparameters only beside a metric; it takes the tag's last value.
         hyperparameters = HParam(self.hyperparameters(), {f"validation/{task.headline}": np.nan})
         self.logger.record("hyperparameters", hyperparameters, exclude=_ONLY_TENSORBOARD)
@@ -76,6 +80,8 @@ class TensorBoardCallback(BaseCallback):
     def _on_training_end(self) -> None:
         if self.num_timesteps > self._validated_at:
             self.validate()
+        while self._writers:
+            self._writers.popitem()[1].close()
 
     def validate(self) -> Played:
         self._validated_at = self.num_timesteps
@@ -114,11 +120,10 @@ class TensorBoardCallback(BaseCallback):
 
     def _draw_baselines(self) -> None:
         """TensorBoard puts the same tag of several folders on one chart."""
-        folder = Path(self.logger.get_dir() or "")
-        for name, played in self._levels.items():
-            with SummaryWriter(str(folder / name.replace(":", " "))) as writer:
-                for metric, mean in played.metrics.mean().items():
-                    writer.add_scalar(f"validation/{metric}", mean, self.num_timesteps)
+        for name, writer in self._writers.items():
+            for metric, mean in self._levels[name].metrics.mean().items():
+                writer.add_scalar(f"validation/{metric}", mean, self.num_timesteps)
+            writer.flush()
 
 
 def _tag_of(key: str) -> str:

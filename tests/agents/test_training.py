@@ -200,6 +200,7 @@ def test_tensorboard_holds_terms_metrics_baselines_a_picture_and_settings(traine
         line = events(trained / "tensorboard" / baseline).Scalars("validation/cost_index")
         assert [event.step for event in line] == [0, 256, 512]
         assert len({event.value for event in line}) == 1
+        assert len(list((trained / "tensorboard" / baseline).iterdir())) == 1
 
 
 @pytest.mark.parametrize("make", [gym.make, lambda name, **keys: make_vec_env(name, 2, **keys)])
