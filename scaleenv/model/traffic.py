@@ -21,6 +21,7 @@ from .steady import one_queue
 
 _SHORTEST_SPAN = 2.5
 _INITIAL_UTILIZATION = 0.6
+_TURNS = 16
 _SETTLED = 0.01  # of the load, for retries
 
 
@@ -60,8 +61,14 @@ def restart(
             deployment.replicas = needed if spec.initial < 0 else spec.initial
             deployment.bound = deployment.draining = 0
             deployment.last_up = deployment.last_down = -math.inf
-            start_missing(services, cluster, env, service, clocks[env], -math.inf)
-            deployment.ready = deployment.bound
+        # In turns, as the pods came over time: where nodes run out, each service has its share.
+        turns = _TURNS if len(services.specs) > 1 else 1
+        for turn in range(1, turns + 1):
+            for service, deployment in enumerate(services.deployments[env]):
+                wanted = deployment.replicas
+                deployment.replicas = math.ceil(wanted * turn / turns)
+                start_missing(services, cluster, env, service, clocks[env], -math.inf)
+                deployment.replicas, deployment.ready = wanted, deployment.bound
 
 
 @inline
