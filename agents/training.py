@@ -40,6 +40,7 @@ def train(
     seed: int | None = None,
     steps: int | None = None,
     objective: str | None = None,
+    randomize: bool | None = None,
     config: str | Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -52,7 +53,8 @@ def train(
     Without `baselines`, TensorBoard draws none, which saves their tuning and changes nothing else.
     """
     folder, algo = Path(out), reference_of(algo) if callable(algo) else algo
-    flags = {"algo": algo, "seed": seed, "steps": steps, "objective": objective}
+    flags: dict[str, Any] = {"algo": algo, "seed": seed, "steps": steps, "objective": objective}
+    flags["randomize"] = randomize
     asked = load_scenario(scenario, overrides)
     world, settings, run = _plan(asked, folder, config, flags, resume, overwrite)
     if settings.algo == lstm.ALGO:

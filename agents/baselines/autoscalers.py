@@ -8,6 +8,7 @@ from pydantic import Field
 
 from scaleenv.control.analyser import Analyser, AnalyserOptions
 from scaleenv.control.hpa.controller import Hpa, HpaOptions
+from scaleenv.control.hpa.scheduled import ScheduledHpa, ScheduledOptions
 from scaleenv.envs.autoscale.batch import AutoscaleBatch
 from scaleenv.scenario.autoscale import AutoscaleScenario
 from scaleenv.scenario.base import Section
@@ -19,12 +20,15 @@ from .service_rule import ServiceRule
 if TYPE_CHECKING:
     from optuna import Trial
 
+_SLOTS = (1, 2, 5, 10, 15, 30, 60, 120)  # minutes
+
 
 class Autoscaler(ServiceRule):
     """Names replica counts outright."""
 
     env_options: ClassVar[Mapping[str, Any]] = {"action": "replicas"}
     controller_type: ClassVar[Any]
+    targets: ClassVar[tuple[str, ...]] = ("target",)  # options by which lower is more cautious
 
     def __init__(self, batch: AutoscaleBatch, options: Any) -> None:
         super().__init__(batch, options)
@@ -36,6 +40,20 @@ class Autoscaler(ServiceRule):
 
     def decide(self) -> Any:
         return self.controller.decide(self.batch.readings)
+
+    @classmethod
+    def with_caution(cls, options: Any, caution: float, scenario: Any) -> dict[str, Any]:
+        names = [f"{name}." for name in cls.parts(scenario)] if len(options) > 1 else [""]
+        return {
+            name + key: float(f"{value:.3g}")
+            for name, own in zip(names, options, strict=True)
+            for key, value in cls.cautious_options(own, caution, scenario).items()
+        }
+
+    @classmethod
+    def cautious_options(cls, own: Any, caution: float, scenario: Any) -> dict[str, float]:
+        given = {key: getattr(own, key) for key in cls.targets}
+        return {key: max(value / 1.5**caution, 0.01) for key, value in given.items() if value}
 
 
 def headroom(scenario: AutoscaleScenario) -> float:
@@ -63,7 +81,8 @@ def suggest_fewest(trial: "Trial", scenario: AutoscaleScenario) -> int:
 class HpaAgent(Autoscaler):
     """Kubernetes' Horizontal Pod Autoscaler, syncing once a step."""
 
-    options_type, controller_type = HpaOptions, Hpa
+    options_type: ClassVar[type[Section]] = HpaOptions
+    controller_type, targets = Hpa, ("target", "rps_target")
 
     @staticmethod
     def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
@@ -78,6 +97,26 @@ class HpaAgent(Autoscaler):
             options["up_percent"] = trial.suggest_int("up_percent", 10, 1000, log=True)
             options["down_percent"] = trial.suggest_int("down_percent", 1, 100, log=True)
         return options
+
+
+class ScheduledAgent(HpaAgent):
+    """An HPA with floors by the time of day and week."""
+
+    options_type, search_share = ScheduledOptions, 1.5
+    targets = (*HpaAgent.targets, "floor_target")
+
+    def build_controller(self) -> Any:
+        batch = self.batch
+        return ScheduledHpa(self.options, batch.services.specs, batch.scenario, batch.size)
+
+    @staticmethod
+    def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
+        return HpaAgent.suggest(trial, scenario) | {
+            "slot": f"{_SLOTS[trial.suggest_int('slot', 0, len(_SLOTS) - 1)]}m",
+            "days": trial.suggest_categorical("days", ("all", "weekend", "each")),
+            "quantile": trial.suggest_int("quantile", 0, 10) / 10,
+            "floor_target": trial.suggest_int("floor_target", 30, 300, log=True) / 100,
+        }
 
 
 class ReactiveAgent(Autoscaler):
@@ -114,6 +153,7 @@ class StaticAgent(Autoscaler):
     """A fixed count: `replicas`, or else the one that the episode began with."""
 
     options_type, controller_type, search_share = StaticOptions, _Static, 0.3
+    targets = ()
 
     @staticmethod
     def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:

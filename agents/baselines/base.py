@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -61,6 +62,11 @@ class Baseline(ABC):
         """What a report should say of the agent with these parsed options."""
         return ""
 
+    @classmethod
+    def with_caution(cls, options: Any, caution: float, scenario: Any) -> dict[str, Any]:
+        """The changes to parsed options that trade cost for lateness. None, if it has no way to."""
+        return {}
+
     @abstractmethod
     def decide(self) -> Any:
         """An action for each row of the batch. Called once a step."""
@@ -89,12 +95,19 @@ def baseline_recipe(
     name: str, kind: type[Baseline], options: Mapping[str, Any], scenario: Scenario
 ) -> Recipe:
     parsed = kind.parse(name, options, scenario)
+
+    def cautious(caution: float) -> Recipe:
+        changes = kind.with_caution(parsed, caution, scenario)
+        note = ", ".join(f"{key}={value:g}" for key, value in changes.items())
+        return replace(baseline_recipe(name, kind, {**options, **changes}, scenario), note=note)
+
     return Recipe(
         lambda env: kind(batch_of(env), parsed),
         kind.role,
         kind.env_options,
         options=options,
         note=kind.note(parsed),
+        cautious=cautious if kind.with_caution(parsed, 0, scenario) else None,
     )
 
 

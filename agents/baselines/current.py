@@ -13,6 +13,8 @@ from .autoscalers import Autoscaler
 class CurrentAgent(Autoscaler):
     """Each service's own HPA settings, or a fixed count where it has no HPA."""
 
+    targets = ()
+
     def build_controller(self) -> Any:
         return self.batch.current_rule()
 

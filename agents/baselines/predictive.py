@@ -26,6 +26,13 @@ class PredictiveAgent(Autoscaler):
             self.options, batch.services.specs, batch.scenario, batch.demand.mean_rps, batch.size
         )
 
+    @classmethod
+    def cautious_options(cls, own: Any, caution: float, scenario: Any) -> dict[str, float]:
+        """Its margin for the forecast's error has to follow the price too."""
+        weight = scenario.late_weight if own.late_weight is None else own.late_weight
+        odds = own.quantile / (1 - own.quantile) * 10**caution
+        return {"late_weight": weight * 10**caution, "quantile": min(odds / (1 + odds), 0.999)}
+
     @staticmethod
     def fingerprints(options: Any) -> list[str]:
         return [fingerprint(own.forecaster) for own in options if own.forecaster]

@@ -42,6 +42,10 @@ class ProactiveAgent(Autoscaler):
             network.predict, network.window,
         )  # fmt: skip
 
+    @classmethod
+    def with_caution(cls, options: Any, caution: float, scenario: Any) -> dict[str, Any]:
+        return super().with_caution(options.services, caution, scenario)
+
     @staticmethod
     def fingerprints(options: Any) -> list[str]:
         return [options.trained.sha256]

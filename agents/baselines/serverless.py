@@ -18,6 +18,7 @@ class KnativeAgent(Autoscaler):
     """Knative's pod autoscaler: a stable and a panic window over concurrency or requests."""
 
     options_type, controller_type, search_share = KnativeOptions, Knative, 0.6
+    targets = ("utilization",)
 
     @staticmethod
     def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:
@@ -37,6 +38,7 @@ class KedaAgent(Autoscaler):
     """KEDA: activation and cooldown around an HPA on a metric of the whole service."""
 
     options_type, controller_type, search_share = KedaOptions, Keda, 0.6
+    targets = ("target", "threshold")
 
     @staticmethod
     def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:

@@ -76,6 +76,9 @@ def train(
     algo: Annotated[str | None, Option(help="ppo, sac, proactive..., or module:factory.")] = None,
     config: Annotated[Path | None, Option(help="A YAML file of training settings.")] = None,
     objective: options.Objective = None,
+    randomize: Annotated[
+        bool | None, Option(help="An autoscaler's world and late_weight. It is on by default.")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last checkpoint.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     device: Annotated[str, Option(help="Where the network trains: cpu, cuda...")] = "cpu",
@@ -89,6 +92,7 @@ def train(
 
     keys: dict[str, Any] = {"algo": algo, "steps": steps, "objective": objective, "config": config}
     keys |= {"resume": resume, "overwrite": overwrite, "device": device, "verbose": True}
+    keys["randomize"] = randomize
     if seeds is None:
         training.train(world, out, seed=seed, **keys)
     else:

@@ -10,6 +10,9 @@ import gymnasium
 from scaleenv import InputError, Scenario
 from scaleenv.envs.batch import Batch
 
+# The least and the most. One more is ten times the late_weight, or a target a third lower.
+CAUTIONS = (-1.0, 2.0)
+
 
 class Agent(Protocol):
     """Stable-Baselines3's `predict`. One that also takes `action_masks` is given them."""
@@ -36,6 +39,8 @@ class Recipe:
     note: str = ""
     method: str = ""  # equal for runs that differ in their training seed alone
     seed: int = 0
+    # The same agent, more cautious for a number above 0 and less for one below. See CAUTIONS.
+    cautious: Callable[[float], "Recipe"] | None = None
 
 
 def env_id(task: str) -> str:

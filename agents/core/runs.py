@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import Field
 
 from scaleenv import InputError, Scenario
+from scaleenv.model.mismatch import LATE_WEIGHT_FACTORS
 from scaleenv.scenario.base import Section
 from scaleenv.scenario.documents import read_document
 from scaleenv.scenario.loading import CONFIGS, RUN_RECORD
@@ -55,6 +56,7 @@ class Run(Section):
     task: str
     env_options: dict[str, Any]
     layout: Layout
+    late_weights: tuple[float, float] | None = None  # the range that an autoscaler was shown
     architecture: str
     settings: Settings
     scenario_identity: str
@@ -80,12 +82,19 @@ def describe_run(
         task=scenario.task,
         env_options={key: getattr(scenario, key) for key in agent_keys},
         layout=layout,
+        late_weights=_late_weights(scenario, settings) if "late_weight" in layout.row else None,
         architecture=" ".join(str(network).split()),
         settings=settings,
         scenario_identity=scenario.identity(),
         data_sha256=scenario.file_hashes(),
         versions={"python": platform.python_version()} | libraries,
     )
+
+
+def _late_weights(scenario: Any, settings: Settings) -> tuple[float, float]:
+    varies = (settings.randomize or scenario.randomize) and scenario.reward.kind == "cost"
+    lowest, highest = LATE_WEIGHT_FACTORS if varies else (1, 1)
+    return lowest * scenario.late_weight, highest * scenario.late_weight
 
 
 def read_run(folder: Path) -> Run:

@@ -39,6 +39,7 @@ class Settings(Section):
     validation_nodes: int | None = Field(None, ge=1)  # the same as `nodes`, if left out
     replica_steps: float = Field(1.0, gt=0)  # of a cluster's autoscaler, for each of `steps`
     search: Search | None = None  # of weights to start from, in place of random ones
+    randomize: bool = False  # the world and the late_weight, where the scenario has that key
     decay: bool = False  # of the learning rate, in a line to 0
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
 
@@ -64,6 +65,8 @@ def load_settings(
     algo = algo if ":" in algo else algo.lower()
     start = base.model_dump() if base else _merge(defaults, by_algorithm.get(algo, {}))
     merged = _merge(start, asked) | {"algo": algo}
+    if merged.get("randomize") and scenario.task != "autoscale":
+        raise InputError(f"randomize: is for the autoscale task, not {scenario.task}")
     merged["search"] = None if merged.get("search") is None else _merge(budget, merged["search"])
     return validate(Settings, merged, lambda k: "" if k and k[0] in given else own.place(k))
 
@@ -77,9 +80,10 @@ def _defaults(scenario: Any) -> dict[str, Any]:
     several, one_batch = defaults.pop("several_services", {}), defaults.pop("one_batch", {})
     if isinstance(getattr(scenario, "arrivals", None), OneBatch):
         return _merge(defaults, one_batch)
-    for name, changes in several.items() if has_several_services(scenario) else ():
-        horizon = _merge({"hyperparameters": _horizon(scenario)}, changes)
-        defaults = _merge(defaults, {"algorithms": {name: horizon}})
+    if has_several_services(scenario):
+        defaults = _merge(defaults, {"algorithms": several})
+    for own in (one.get("hyperparameters", {}) for one in defaults["algorithms"].values()):
+        own |= {key: _horizon(scenario)[key] for key in own if own[key] == "startup"}
     return defaults
 
 

@@ -1,8 +1,11 @@
 """Run folders and trained policies as agents, alone or as one of a cluster's controllers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.envs.cluster.placer import placement_spaces
@@ -29,7 +32,9 @@ def policy_recipe(policy: Any, task: Task, folder: Path | None = None) -> Recipe
     return Recipe(build)
 
 
-def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
+def run_recipe(
+    folder: Path, scenario: Scenario, allow_code: bool, late_weight: float | None = None
+) -> Recipe:
     run = read_run(folder)
     if run.task != scenario.task:
         raise InputError(f"{folder}: was trained for the {run.task} task, not {scenario.task}")
@@ -40,6 +45,7 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
         )
     if run.best is None:
         raise InputError(f"{folder}: has no checkpoint yet; train it on with --resume")
+    weight = _late_weight(folder, run, scenario, late_weight)
     if run.settings.algo == lstm.ALGO:
         return baseline_recipe(str(folder), ProactiveAgent, {"model": str(folder)}, scenario)
     options = {k: v for k, v in run.env_options.items() if k in TASKS[run.task].agent_keys}
@@ -48,7 +54,16 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
         plug_inner_run(batch_of(env), folder)
         agent = _agent(folder, run, batch_of(env), options)
         agent.folder = folder
+        if weight != getattr(scenario, "late_weight", None):
+            agent.late_weight = weight
         return agent
+
+    def cautious(caution: float) -> Recipe:
+        assert run.late_weights
+        assert weight
+        asked = float(np.clip(float(f"{weight * 10**caution:.3g}"), *run.late_weights))
+        own = run_recipe(folder, scenario, allow_code, asked)
+        return replace(own, note=f"late_weight={asked:g}")
 
     note = f"{run.settings.algo}, seed {run.settings.seed}, "
     if run.best.steps == 0:
@@ -64,10 +79,31 @@ def run_recipe(folder: Path, scenario: Scenario, allow_code: bool) -> Recipe:
         note += "; trained on another scenario"
     if 0 < run.steps_done < run.settings.steps:
         note += f"; training is unfinished ({run.steps_done:,} of {run.settings.steps:,} steps)"
+    if weight is not None and weight != getattr(scenario, "late_weight", None):
+        note += f"; it acts as if late_weight were {weight:g}"
     method = [run.scenario_identity, run.steps_done, run.settings.model_dump(exclude={"seed"})]
     return Recipe(
-        build, env_options=options, note=note, method=repr(method), seed=run.settings.seed
+        build,
+        env_options=options,
+        note=note,
+        method=repr(method + [late_weight] * (late_weight is not None)),
+        seed=run.settings.seed,
+        cautious=cautious if len(set(run.late_weights or ())) > 1 else None,
     )
+
+
+def _late_weight(folder: Path, run: Run, scenario: Any, asked: float | None) -> float | None:
+    """What the policy is shown: the nearest to the scenario's that it has learned, unless asked."""
+    if asked is None:
+        return run.late_weights and float(np.clip(scenario.late_weight, *run.late_weights))
+    lowest, highest = run.late_weights or (0, 0)
+    if lowest == highest:
+        raise InputError(f"{folder}: was not trained over a range of late_weight, so it takes none")
+    if not lowest <= asked <= highest:
+        raise InputError(
+            f"{folder}: was trained for late_weight {lowest:g} to {highest:g}, not {asked:g}"
+        )
+    return asked
 
 
 def was_trained_on(folder: Path, run: Run, scenario: Scenario) -> bool:

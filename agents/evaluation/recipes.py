@@ -17,7 +17,7 @@ from scaleenv.plugins import import_callable, reference_of
 
 from ..baselines.base import TUNED, Baseline, baseline_recipe
 from ..core.interface import Agent, Recipe, batch_of
-from ..learning.pretraining.shipped import POLICIES, PRETRAINED, shipped_folder, shipped_note
+from ..learning.pretraining.shipped import POLICIES, PRETRAINED, SHIPPED_NOTE, shipped_folder
 from ..tasks import TASKS
 
 
@@ -72,11 +72,13 @@ def resolve(
         note = tuning_note(options)
         recipe = baseline_recipe(name, baseline, options, scenario)
         return replace(recipe, note="; ".join(filter(None, (note, recipe.note))))
+    name, late_weight = without_late_weight(name)
     if isinstance(agent, str) and (shipped := shipped_folder(name, scenario.task)):
         from .policies import run_recipe
 
-        recipe = run_recipe(shipped, scenario, allow_code=False)
-        return replace(recipe, note=shipped_note(scenario.task, scenario), method="")
+        recipe = run_recipe(shipped, scenario, False, late_weight)
+        goal = "".join(recipe.note.partition("; it acts as if")[1:])
+        return replace(recipe, note=SHIPPED_NOTE + goal, method="")
     # A shell leaves ~ as it is after a comma.
     folder = Path(name).expanduser() if name.startswith("~/") else Path(name)
     if folder.is_file():
@@ -84,13 +86,22 @@ def resolve(
     if folder.exists():
         from .policies import run_recipe
 
-        return run_recipe(folder, scenario, allow_code)
+        return run_recipe(folder, scenario, allow_code, late_weight)
     if len(parts) == 1 and "=" not in parts[0]:
         return _from_factory(name, scenario)
     if "/" in name:
         raise InputError(f"agent {name}: no such run folder")
     hint = suggest(head, baseline_names(scenario.task) + shipped_names(scenario.task))
     raise InputError(f"agent {name}: no such baseline or run folder; {hint}")
+
+
+def without_late_weight(name: str) -> tuple[str, float | None]:
+    """A policy's one option, as in `runs/web:late_weight=100`."""
+    policy, found, weight = name.partition(":late_weight=")
+    try:
+        return policy, float(weight) if found else None
+    except ValueError:
+        raise InputError(f"agent {name}: late_weight should be a number, not {weight!r}") from None
 
 
 def baseline_names(task: str) -> list[str]:

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from stable_baselines3.common.policies import BasePolicy
 
 from scaleenv import InputError
+from scaleenv.envs.autoscale.observation import FEATURES, goal_feature
 
 from ..core.runs import WEIGHTS, Layout, Run
 from .adapters import Adapter
@@ -23,6 +24,7 @@ class PolicyAgent:
 
     any_size = True
     folder: Path | None = None  # of its run
+    late_weight: float | None = None  # that an autoscaler is shown, in place of the scenario's
 
     def __init__(self, policy: BasePolicy, adapter: Adapter, options: Mapping[str, Any]) -> None:
         spaces = {key: getattr(adapter, key) for key in ("observation_space", "action_space")}
@@ -43,6 +45,9 @@ class PolicyAgent:
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
         rows = self.adapter.observations(np.reshape(observation, (-1, np.shape(observation)[-1])))
+        if self.late_weight is not None:
+            rows = rows.copy()
+            rows[:, FEATURES.index("late_weight")] = goal_feature(self.late_weight)
         extra: dict[str, Any] = {}
         if self.masked and action_masks is not None and self.adapter.keeps_masks:
             extra["action_masks"] = np.reshape(action_masks, (len(rows), -1))

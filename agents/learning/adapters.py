@@ -15,6 +15,8 @@ from scaleenv.jit import Bools, Floats, Ints
 from ..baselines.searched import CANDIDATES, NODES, POOLS
 from ..core.runs import Layout
 
+_EVENT_PRICE = 0.02  # of a service's cores for a step: what a change of its count has to gain
+_GOAL_POWER = 0.7
 _NODE_HOURS = 0.45  # for which a node that is added, or not drained, goes on costing
 
 
@@ -23,6 +25,7 @@ class Adapter:
 
     layout: ClassVar[Layout]  # of what the policy sees
     policy: ClassVar[str] = "MlpPolicy"
+    unseen: ClassVar[tuple[str, ...]] = ()  # features that may be 0 throughout a training
     # Paid back for each unit of work. No action changes it, and the critic's targets stay near 0.
     usual_cost_index: ClassVar[float] = 1.0
     scale: ClassVar[float] = 0.3  # of rewards
@@ -149,6 +152,7 @@ class Autoscaling(PerService):
     """Each service is paid for what it caused, over its own mean load."""
 
     layout, usual_cost_index = Layout(row=autoscale.FEATURES), 1.5
+    unseen = autoscale.SEASONAL
 
     def __init__(self, batch: Any) -> None:
         super().__init__(batch)
@@ -164,9 +168,15 @@ class Autoscaling(PerService):
             return batch.custom_reward.by_service + batch.terms[:, -1:] / self.learners
         if batch.scenario.reward.kind != "cost":
             return batch.rewards.repeat(self.learners)
-        work = batch.monitor.truth["offered"] * batch.services.specs["cpu_per_request"]
+        work = batch.monitor.truth["offered"] * batch.services.actual["cpu_per_request"]
         cost = credit.core_seconds(batch, self.visits) / batch.interval
-        return self.scale * (self.usual_cost_index * work - cost) / self.cores
+        # A randomised episode with more work, or dearer lateness, should teach no more than others.
+        goals = batch.accounts.prices["goal"] / (batch.scenario.late_weight or 1.0)
+        sizes = batch.work_factors[:, None] * np.maximum(goals[:, None], 1) ** _GOAL_POWER
+        paid = (self.usual_cost_index * work - cost) / sizes
+        if not batch.scenario.reward.churn:
+            paid -= _EVENT_PRICE * self.own_cores * credit.changed(batch)
+        return self.scale * paid / self.cores
 
 
 class Reclaiming(PerService):

@@ -98,7 +98,18 @@ def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgori
         raise InputError(
             f"algo {settings.algo}: it returned {type(model).__name__}, not an SB3 model"
         )
+    if isinstance(maker, type):
+        _ignore_at_first(model.policy, env.adapters[0])
     return model
+
+
+@torch.no_grad()
+def _ignore_at_first(policy: BasePolicy, adapter: Any) -> None:
+    """A weight that training never moves would act at random, once its feature is there."""
+    columns = [adapter.layout.row.index(name) for name in adapter.unseen]
+    for name, weights in policy.named_parameters() if columns else ():
+        if name.endswith(".0.weight") and weights.shape[1] >= len(adapter.layout.row):
+            weights[:, columns] = 0.0
 
 
 def build_policy(settings: Settings, policy: str, spaces: tuple[Any, Any]) -> BasePolicy:

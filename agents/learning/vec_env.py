@@ -10,7 +10,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from scaleenv import Scenario
+from scaleenv import Scenario, load_scenario
 from scaleenv.envs.batch import Batch
 from scaleenv.jit import Bools, Floats, Ints
 
@@ -32,6 +32,8 @@ def make_vec_env(
 
 def training_env(adapter: type[Adapter], scenario: Scenario, settings: Settings) -> "BatchVecEnv":
     """`settings.envs` rows for the policy, rounded up to whole groups of environments."""
+    if settings.randomize:
+        scenario = load_scenario(scenario, {"randomize": True})
     groups = math.ceil(settings.envs / adapter.learners_in(scenario) / settings.twins)
     batch = interface.make_batch(scenario, groups * settings.twins)
     return BatchVecEnv([adapter(batch)], settings.twins)

@@ -53,9 +53,10 @@ def _by_target(comparison: Comparison, options: dict[str, Any]) -> dict[str, Pla
 TASK = Task(
     name="autoscale",
     headline="cost_index",
-    columns=("replica_hours", "late_pct", "dropped_pct"),
+    columns=("replica_hours", "late_pct", "dropped_pct", "scale_events"),
     baselines={
         "hpa": autoscalers.HpaAgent,
+        "scheduled": autoscalers.ScheduledAgent,
         "current": current.CurrentAgent,
         "reactive": autoscalers.ReactiveAgent,
         "proactive": proactive.ProactiveAgent,

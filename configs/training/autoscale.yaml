@@ -3,8 +3,10 @@ steps: 2_000_000
 envs: 128
 checkpoints: 10
 validation_episodes: 48
+randomize: true
 
 # What each algorithm changes of the above. Any other keeps Stable-Baselines3's defaults.
+# `startup` stands for a value that follows the services' mean start-up time.
 algorithms:
   ppo: &ppo
     decay: true
@@ -13,16 +15,16 @@ algorithms:
       n_steps: 128
       batch_size: 1024
       n_epochs: 4
-      gamma: 0.95
-      gae_lambda: 0.8
+      gamma: startup
+      gae_lambda: startup
       policy_kwargs:
         net_arch: [64, 64]
         optimizer_kwargs: {eps: 1.0e-5, fused: true}
   maskable-ppo: *ppo
   a2c:
-    hyperparameters: {gamma: 0.95, gae_lambda: 0.8, n_steps: 16, normalize_advantage: true}
+    hyperparameters: {gamma: startup, gae_lambda: startup, n_steps: 16, normalize_advantage: true}
   trpo:
-    hyperparameters: {gamma: 0.95, gae_lambda: 0.8, n_steps: 128, batch_size: 1024}
+    hyperparameters: {gamma: startup, gae_lambda: startup, n_steps: 128, batch_size: 1024}
   dqn: &off-policy
     steps: 400_000
     envs: 32
@@ -30,7 +32,7 @@ algorithms:
       learning_rate: 0.001
       buffer_size: 200_000
       batch_size: 256
-      gamma: 0.95
+      gamma: startup
       train_freq: 1
       policy_kwargs: {net_arch: [64, 64]}
   qrdqn: *off-policy
@@ -42,13 +44,13 @@ algorithms:
   proactive:
     steps: 300_000
     envs: 128
+    randomize: false
     checkpoints: 5
     validation_episodes: 16
     decay: true
     hyperparameters: {window: 10, hidden: 16, batch_size: 256, learning_rate: 0.01}
 
 # What changes again with several services. Each is a row, so the same rows would meet few bursts.
-# gamma and gae_lambda follow the services' mean start-up time.
 several_services:
   ppo: &several
     steps: 8_000_000

@@ -18,7 +18,6 @@ from .forecast import LoadForecast
 
 _ERROR_MEMORY, _FIRST_ERROR, _FIRST_WEIGHT = HOUR, 0.15, 5.0
 _CATCH_UP_TIME = MINUTE
-_SLOWDOWN_PACE = 0.1
 
 SETTINGS = record(
     up=np.float64,  # deviations of the forecast's error, to rise to
@@ -30,13 +29,8 @@ SETTINGS = record(
     catch_up=np.float64,
     min=np.int64,
     calibrate=np.bool_,
-    cpu_bound=np.float64,  # how much of a rise in CPU a request slows a replica
 )
-STATE = record(
-    variance=np.float64,  # of the forecast's relative error
-    slowdown=np.float64,  # measured CPU a request, over the scenario's
-    backlog=np.float64,  # a step ago
-)
+STATE = record(variance=np.float64)  # of the forecast's relative error
 PAST = record(forecast=np.float64, keep=np.int64)
 
 
@@ -49,6 +43,8 @@ class PredictiveOptions(Section):
     min: int = Field(0, ge=0)
     burst: Share | None = None
     calibrate: bool = True
+    seasons: bool = True
+    late_weight: float | None = Field(None, ge=0)
     forecaster: Code | None = None
 
 
@@ -64,9 +60,11 @@ class Predictive:
         bursts = [_burst(own, spec, scenario) for own, spec in zip(options, specs, strict=True)]
         self.specs = counting_on(specs, describe(scenario)[1], np.array(bursts))
         self.interval = scenario.interval
-        self.forecast = LoadForecast(scenario, size, [own.forecaster for own in options])
+        forecasters, seasons = zip(*((o.forecaster, o.seasons) for o in options), strict=True)
+        self.forecast = LoadForecast(scenario, size, forecasters, seasons)
         self.settings = np.zeros(len(specs), SETTINGS)
         for row, own, service in zip(self.settings, options, scenario.services, strict=True):
+            row["stake"] = scenario.late_weight if own.late_weight is None else own.late_weight
             row["up"] = NormalDist().inv_cdf(own.quantile)
             row["down"] = row["up"] + own.band
             row["ahead"] = math.ceil(service.useful_after / self.interval) + 1
@@ -74,12 +72,10 @@ class Predictive:
             row["min"] = min(max(own.min, service.replicas.min), service.replicas.max)
             row["slack"], row["catch_up"], row["calibrate"] = own.slack, own.catch_up, own.calibrate
         self.settings["slack"] *= scenario.slack(self.specs["fastest"])
-        usable = specs["limit"] - specs["idle_cpu"]
-        self.settings["cpu_bound"] = specs["replica_rps"] * specs["cpu_per_request"] / usable
         # A late call makes the whole request late, and a request's calls each add their wait.
         visits = scenario.visits()
         calls, touched = mean_rps @ visits + 1e-12, np.minimum(visits, 1)
-        self.settings["stake"] = scenario.late_weight * (mean_rps * specs["work"]) @ touched / calls
+        self.settings["stake"] *= (mean_rps * specs["work"]) @ touched / calls
         self.settings["slack"] /= np.maximum(calls / (mean_rps @ touched + 1e-12), 1)
 
         self.horizons = ((1,) * len(specs), tuple(self.settings["ahead"].tolist()))
@@ -124,13 +120,11 @@ def _size_all(
             state, before = states[env, service], past[env, service]
             step = round(reading.time / interval)
             if step == 0:
-                state.variance, state.slowdown, state.backlog = _FIRST_ERROR**2, 1.0, 0.0
+                state.variance = _FIRST_ERROR**2
             if step >= own.ahead:
                 forecast = before[step % own.ahead].forecast
                 _learn_error(state, forecast, reading.sample.offered, step - own.ahead, interval)
             before[step % own.ahead].forecast = later[env, service]
-            if own.calibrate:
-                _learn_slowdown(state, spec, reading, interval)
 
             # A new pod serves only later, but a removed one is gone at once.
             rise = _count_for(own, spec, state, reading, later[env, service], own.up)
@@ -151,20 +145,6 @@ def _learn_error(state: Record, forecast: float, rps: float, seen: int, interval
 
 
 @inline
-def _learn_slowdown(state: Record, spec: Record, reading: Record, interval: float) -> None:
-    """CPU over throughput, from steps in which the same warm pods served throughout."""
-    sample, served = reading.sample, reading.sample.rps
-    if sample.backlog > 0.0 or state.backlog > 0.0:
-        served = served * (1.0 - sample.dropped) - (sample.backlog - state.backlog) / interval
-    state.backlog = sample.backlog
-    is_warm = spec.warmup == 0.0 or reading.since_up > spec.startup + spec.warmup + interval
-    if served > 0.0 and sample.settled == sample.pods > 0 and is_warm and not reading.missing:
-        each = sample.pods * (sample.ready_cpu - spec.idle_cpu) / served / spec.cpu_per_request
-        pace = max(_SLOWDOWN_PACE, interval / (interval + reading.time))
-        state.slowdown += pace * (min(max(each, 0.1), 10.0) - state.slowdown)
-
-
-@inline
 def _count_for(
     own: Record, spec: Record, state: Record, reading: Record, forecast: float, deviations: float
 ) -> int:
@@ -174,7 +154,7 @@ def _count_for(
     if own.min == 0 and sample.offered == sample.backlog == 0.0 and own.stake * rps < spec.cpu:
         return 0
     # Slower pods are like these pods under more load, with time running faster.
-    slowdown = 1.0 + own.cpu_bound * (state.slowdown - 1.0)
+    slowdown = reading.slowdown if own.calibrate else 1.0
     return cheapest(spec, own.min, rps * slowdown, own.slack / slowdown, own.stake)
 
 

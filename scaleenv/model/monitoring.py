@@ -8,7 +8,9 @@ import numpy as np
 from ..jit import Bools, Record, Records, inline, record
 from ..scenario.autoscale import AutoscaleScenario
 from ..workloads.streams import normal, uniform
+from .seasons import FIELDS, Seasons, build_seasons, follow_seasons
 from .services import Services
+from .slowdown import measure_slowdown
 
 _MISSING_STREAM, _NOISE_STREAM = 1, 2
 
@@ -32,7 +34,8 @@ SAMPLE = record(
 
 READING = record(
     time=np.float64,  # seconds since the episode began
-    time_of_day=np.float64,
+    time_of_day=np.float64,  # it runs on past midnight
+    weekday=np.int64,  # from whose midnight that counts; Monday is 0
     replicas=np.int64,
     ready=np.int64,
     starting=np.int64,
@@ -41,6 +44,9 @@ READING = record(
     since_down=np.float64,
     missing=np.bool_,  # the last scrape failed, and `sample` is an older one
     sample=SAMPLE,
+    slowdown=np.float64,  # a replica's capacity by the scenario, over its measured one
+    backlog_before=np.float64,
+    **FIELDS,
 )
 
 
@@ -48,6 +54,7 @@ class Monitor(NamedTuple):
     readings: Records  # [env, service]
     truth: Records  # [env, service]: the last step's sample, for metrics and not for agents
     in_transit: Records  # [env, service, step % (lag + 1)]
+    seasons: Seasons
     noise: float
     missing: float
 
@@ -57,7 +64,8 @@ def build_monitor(scenario: AutoscaleScenario, size: int) -> Monitor:
     lag = math.ceil(metrics.lag / scenario.interval)
     in_transit = np.zeros((*shape, lag + 1), SAMPLE)
     readings, truth = np.zeros(shape, READING), np.zeros(shape, SAMPLE)
-    return Monitor(readings, truth, in_transit, metrics.noise, metrics.missing)
+    seasons = build_seasons(scenario, size)
+    return Monitor(readings, truth, in_transit, seasons, metrics.noise, metrics.missing)
 
 
 @inline
@@ -94,6 +102,17 @@ def measure(
             )
             if not reading.missing:
                 reading.sample = monitor.in_transit[env, service, oldest]
+
+
+@inline
+def remember(monitor: Monitor, specs: Records, interval: float, mask: Bools) -> None:
+    """Add to new readings what follows from the earlier ones."""
+    past, states = monitor.seasons
+    for env in range(len(mask)):
+        for service in range(len(specs) if mask[env] else 0):
+            reading = monitor.readings[env, service]
+            measure_slowdown(specs[service], reading, interval)
+            follow_seasons(past[env, service], states[env, service], reading)
 
 
 @inline

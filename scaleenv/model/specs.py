@@ -104,6 +104,16 @@ def counting_on(specs: Records, calls: Records, burst: Floats | float) -> Record
     return planned
 
 
+def offer(specs: Records, calls: Records, rps: Floats) -> Floats:
+    """Add to each service's rates from outside, in place, those that its callers bring."""
+    for caller in specs["next_in_flow"].tolist() if len(calls) else ():
+        for callee, count in calls[
+            specs["first_call"][caller] : specs["end_call"][caller]
+        ].tolist():
+            rps[callee] += count * rps[caller]
+    return rps
+
+
 @kernel
 def derive(specs: Records, calls: Records) -> None:
     for i in range(len(specs) - 1, -1, -1):

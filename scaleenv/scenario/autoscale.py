@@ -215,6 +215,7 @@ class AutoscaleScenario(Scenario):
     reward: Reward = Reward()
     metrics: Monitoring = Monitoring()
     mismatch: Mismatch | None = None
+    randomize: bool = False
     nodes: tuple[NodeGroup, ...] | None = Field(None, min_length=1)
     neighbours: Neighbours | None = None
     services: tuple[Service, ...] = Field((Service(name="web"),), min_length=1, max_length=1000)

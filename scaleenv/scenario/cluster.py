@@ -57,4 +57,6 @@ class ClusterScenario(HasPools, AutoscaleScenario):
         self.check_pools(self.services)
         if self.reward.kind != "cost" or self.reward.churn:
             raise ValueError("reward: a cluster's reward is its cost, with no other term")
+        if self.randomize:
+            raise ValueError("randomize: is for the autoscale task; a cluster takes a `mismatch`")
         return self

@@ -53,7 +53,7 @@ def queries(service: Service, counter: str = REQUEST_COUNTERS[0]) -> dict[str, s
     name, namespace = (re.sub(r"[^\w-]", ".", text) for text in (name, own.namespace))
     # Without a namespace, workloads of one name must not be added up.
     where, by = (f'namespace="{namespace}",', "") if namespace else ("", " by (namespace) ")
-    pods = f'{where}pod=~"{name}{_POD_SUFFIXES.get(kind, _REVISION_AND_POD)}"'
+    pods = f'{where}pod=~"{name}{pod_suffix(kind)}"'
 
     def each_container(resource: str, series: str) -> str:
         watched = own.watched(resource)
@@ -192,3 +192,8 @@ def _explaining(service: str, metric: Metric, meaning: str) -> str:
 
 def _flag(name: str, value: str) -> str:
     return f"--{name} {shlex.quote(value)}"
+
+
+def pod_suffix(kind: str) -> str:
+    """A regular expression for what a workload adds to its name for a pod's, in any revision."""
+    return _POD_SUFFIXES.get(kind, _REVISION_AND_POD)

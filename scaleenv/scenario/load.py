@@ -1,12 +1,12 @@
 """Where a service's requests come from: a pattern, a recorded trace or a user's function."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from ..plugins import Code
 from .base import Section
-from .units import DAY, HOUR, MINUTE, Duration
+from .units import DAY, HOUR, MINUTE, WEEK, Duration, Share
 
 # Fitted to real traces; docs/scenarios.md has the statistics side by side.
 _PATTERNS: dict[str, dict[str, float]] = {
@@ -35,6 +35,34 @@ _PATTERNS: dict[str, dict[str, float]] = {
 }
 
 
+class Event(Section):
+    """Load that comes by the clock. It is due `at` after Monday's midnight, and then `every`."""
+
+    every: Duration = Field(DAY, ge=MINUTE, le=WEEK)
+    at: Duration = Field(0.0, le=WEEK)
+    lasts: Duration = Field(gt=0)
+    height: float = Field(1.0, gt=0, le=1000)
+    ramp: Duration = Field(30.0, gt=0)
+    jitter: Duration = 0.0
+    days: Literal["all", "weekdays", "weekends"] = "all"
+
+    @model_validator(mode="after")
+    def _ends_in_time(self) -> Self:
+        if self.ramp > self.lasts:
+            raise ValueError("ramp is longer than lasts")
+        if self.jitter + self.lasts + self.ramp > self.every:
+            raise ValueError(
+                "jitter + lasts + ramp is longer than every, so it would overlap itself"
+            )
+        return self
+
+
+class LoadSchedule(Section):
+    events: tuple[Event, ...] = Field((), max_length=100)
+    weekend: float = Field(1.0, ge=0, le=1000)
+    fails: Share = 0.0
+
+
 class PatternLoad(Section):
     """A daily wave, times slow drift, times noise, plus bursts. A pattern is a set of defaults."""
 
@@ -51,6 +79,7 @@ class PatternLoad(Section):
     burst_fall: Duration = Field(10 * MINUTE, gt=0, le=DAY)
     idle_share: float = Field(0.0, ge=0, le=0.999)
     idle_time: Duration = Field(20 * MINUTE, ge=1)
+    schedule: LoadSchedule | None = None
 
     @model_validator(mode="before")
     @classmethod

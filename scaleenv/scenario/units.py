@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PlainSerializer
 
-MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
+MINUTE, HOUR, DAY, WEEK = 60.0, 3600.0, 86400.0, 604800.0
 INSTANT = 1e-6  # times closer than this are the same time
 INT64_MAX = 2**63 - 1
 _LONGEST_TEXT = 100  # matching takes cubic time on a long run of digits

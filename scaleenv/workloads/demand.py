@@ -10,13 +10,18 @@ import numpy as np
 from ..errors import InputWarning
 from ..jit import Floats
 from ..scenario.load import FunctionLoad, Load, PatternLoad, TraceLoad
-from ..scenario.units import DAY, format_duration
+from ..scenario.units import DAY, INSTANT, MINUTE, WEEK, format_duration
 from .custom import CustomLoad
-from .patterns import generate
+from .patterns import generate, past_of
+from .schedules import scheduled
 from .streams import Episode, Split
 
 if TYPE_CHECKING:
     from .replay import Replay
+
+PAST_MINUTES = 8 * 24 * 60  # a week, and a day on which to judge what that foretells
+_THURSDAY = 3 * DAY  # on which 1970 began
+_NOW, _MIDDLES = np.zeros(1), (np.arange(-PAST_MINUTES, 0) + 0.5) * MINUTE
 
 
 class Demand:
@@ -84,6 +89,10 @@ class Demand:
         time_of_day = episode.key("time of day") % int(DAY / self.interval) * self.interval
         return episode.key("weekday") % 7 * DAY + time_of_day
 
+    def time_of_week(self, episode: Episode) -> float:
+        """Seconds from a Monday's midnight to the lead-in."""
+        return (self._lead_in(episode) + _THURSDAY) % WEEK
+
     def draw(self, episode: Episode, rates: Floats) -> float:
         """Fill `rates[service, step]`. Returns the time of day at which the episode begins."""
         offset, lead_in = self.offset(episode), self._lead_in(episode) % DAY
@@ -92,11 +101,40 @@ class Demand:
             rng = episode.rng(f"load {service}")
             if isinstance(source, PatternLoad):
                 rates[service] = generate(source, times, self.interval, rng)
+                rates[service] *= self._scheduled(episode, service, times - lead_in)
             elif isinstance(source, CustomLoad):
                 rates[service] = source.rates(times, rng)
             else:
                 rates[service] = source.rates(offset or 0.0, self.steps + 1, rng)
         return lead_in + self.interval
+
+    def past(self, episode: Episode, rates: Floats) -> Floats:
+        """[service, minute]: before the minute in which the lead-in ends, and NaN where unknown.
+
+        Of the episode's `rates`, it reads the lead-in's alone.
+        """
+        past = np.zeros((len(self.sources), PAST_MINUTES), np.float32)
+        lead_in = self._lead_in(episode) % DAY
+        minute = int((lead_in + self.interval - INSTANT) // MINUTE)
+        for service, source in enumerate(self.sources):
+            if isinstance(source, CustomLoad):
+                past[service] = np.nan  # a function may count from its first time, and so repeat
+            elif not isinstance(source, PatternLoad):
+                source.past((self.offset(episode) or 0.0) + self.interval, past[service])
+            elif source.mean_rps:
+                latest = rates[service, 0] / (np.sum(self._scheduled(episode, service, _NOW)) or 1)
+                past[service] = past_of(source, minute, PAST_MINUTES, latest)
+                if source.schedule:
+                    since = minute * MINUTE - lead_in + _MIDDLES
+                    past[service] *= self._scheduled(episode, service, since)
+        return past
+
+    def _scheduled(self, episode: Episode, service: int, since_lead_in: Floats) -> Floats | float:
+        load = self.sources[service]
+        if not (isinstance(load, PatternLoad) and load.schedule):
+            return 1.0
+        times = self.time_of_week(episode) + since_lead_in
+        return scheduled(load, times, episode.key(f"schedule {service}"))
 
 
 def _source(

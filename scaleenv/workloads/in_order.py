@@ -86,10 +86,13 @@ class _Whole(Replay):
                 parts = [with_spikes(rps, minutes, rng) for rps in parts]
             self.step /= minutes
             self.cells = math.ceil(self.step / interval - INSTANT)
-        self.rps = np.concatenate(parts)
+        self.rps, self.earlier = np.concatenate(parts), training.earlier
 
     def rates(self, offset: float, steps: int, rng: np.random.Generator) -> Floats:
         return super().rates(max(offset + self.before, 0.0), steps, rng)
+
+    def past(self, offset: float, into: Floats) -> None:
+        super().past(max(offset + self.before, 0.0), into)
 
 
 def with_noise(rps: Floats, minutes: int, roughness: float, rng: np.random.Generator) -> Floats:

@@ -1,16 +1,19 @@
 """Generated request rates."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from ..jit import Floats, kernel
 from ..scenario.load import PatternLoad
-from ..scenario.units import DAY
+from ..scenario.units import DAY, MINUTE
 
 NOISE_TIME = 60.0  # seconds over which fast noise forgets itself
 _HEIGHT_SPREAD = 0.8  # of the logarithm of a burst's height
 _BURST_LIFE = 8  # fall times after which a burst has died out
+_BURST_TAIL = 25  # and after which even rounding would hide it
+_DAYS_KEPT = 32  # of one long run, from which episodes take their past
 
 Wander = tuple[float, float]  # its deviation, and the share of itself that it keeps over a step
 
@@ -23,6 +26,23 @@ def generate(load: PatternLoad, times: Floats, step: float, rng: np.random.Gener
     _fill(rate, times - load.peak_time, math.log(load.daily_swing) / 2, drift, noise, shocks)
     rate = rate * load.mean_rps * (_bursts(load, times, rng) if load.bursts_per_day else 1.0)
     return rate * _spells(load, times, step, rng) if load.idle_share else rate
+
+
+def past_of(load: PatternLoad, minute_of_day: int, minutes: int, latest: float) -> Floats:
+    """The minutes before that one: of a long run's days, the one that leads up to `latest` best.
+
+    To generate them for each episode would take as long as to play it.
+    """
+    run, day = _long_run(load), round(DAY / MINUTE)
+    ends = np.arange(math.ceil(minutes / day) * day + minute_of_day, len(run), day)
+    end = ends[abs(run[ends] - latest).argmin()]
+    return run[end - minutes : end]
+
+
+@lru_cache(maxsize=1024)
+def _long_run(load: PatternLoad) -> Floats:
+    times = np.arange(0, _DAYS_KEPT * DAY, MINUTE)
+    return generate(load, times, MINUTE, np.random.default_rng(0)).astype(np.float32)
 
 
 @kernel
@@ -61,9 +81,21 @@ def _bursts(load: PatternLoad, times: Floats, rng: np.random.Generator) -> Float
     starts = rng.uniform(earliest, times[-1], count)
     heights = load.burst_height * rng.lognormal(-(_HEIGHT_SPREAD**2) / 2, _HEIGHT_SPREAD, count)
     factor = np.ones(len(times))
-    for start, height in zip(starts, heights, strict=True):
-        risen = np.clip((times - start) / load.burst_rise, 0, 1)
-        falling = np.maximum(times - start - load.burst_rise, 0)
-        factor += height * risen * np.exp(-falling / load.burst_fall)
+    _add_bursts(factor, times, starts, heights, load.burst_rise, load.burst_fall)
     area = load.burst_height * (load.burst_rise / 2 + load.burst_fall)
     return factor / (1 + load.bursts_per_day * area / DAY)
+
+
+@kernel
+def _add_bursts(
+    factor: Floats, times: Floats, starts: Floats, heights: Floats, rise: float, fall: float
+) -> None:
+    step = times[1] - times[0] if len(times) > 1 else math.inf
+    for burst, start in enumerate(starts):
+        for i in range(max(int((start - times[0]) / step), 0), len(times)):
+            since = max(times[i] - start, 0.0)
+            if since > rise + _BURST_TAIL * fall:
+                break
+            factor[i] += (
+                heights[burst] * min(since / rise, 1.0) * math.exp(min(rise - since, 0.0) / fall)
+            )

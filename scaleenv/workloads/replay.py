@@ -1,6 +1,7 @@
 """A recorded trace as a source of episodes."""
 
 import math
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..errors import InputError
 from ..formats.traces import Trace, read_trace
 from ..jit import Floats
 from ..scenario.load import TraceLoad
-from ..scenario.units import format_duration
+from ..scenario.units import INSTANT, MINUTE, format_duration
 from .streams import TRAINING_SHARE, Split
 
 MIN_STEPS = 10
@@ -33,8 +34,10 @@ class Replay:
         cut = int(len(trace.rps) * TRAINING_SHARE)
         training = trace.rps[:cut]
         self.interval, self.step, self.utc_offset = interval, trace.step, trace.utc_offset
+        self.recorded_from = trace.start
         self.start = trace.start + (cut * trace.step if split == "test" else 0)
         self.rps = trace.rps[cut:] if split == "test" else training
+        self.earlier = training[: cut if split == "test" else 0]
         if self.span < (MIN_STEPS + 1) * interval:
             raise InputError(
                 f"{load.trace}: too short: its {split} part covers {format_duration(self.span)}, "
@@ -46,9 +49,10 @@ class Replay:
         self.notes = [f"{self.name}: {note}" for note in trace.notes]
         self.mean_rps = load.mean_rps or float(training.mean())
         if load.mean_rps:
-            self.rps = self.rps * (load.mean_rps / training.mean())
+            scale = load.mean_rps / training.mean()
+            self.rps, self.earlier = self.rps * scale, self.earlier * scale
             self.notes.append(
-                f"{self.name}: scaled by {load.mean_rps / training.mean():.4g}, so that its "
+                f"{self.name}: scaled by {scale:.4g}, so that its "
                 f"training part has the scenario's mean_rps of {load.mean_rps:g}"
             )
         self.cells = math.ceil(trace.step / interval - 1e-9)
@@ -80,6 +84,26 @@ class Replay:
         cell_edges = (first + np.arange(requests.size + 1) / self.cells) * self.step
         so_far = np.interp(edges, cell_edges, np.concatenate([[0.0], requests.cumsum()]))
         return np.maximum(np.diff(so_far), 0) / self.interval
+
+    def past(self, offset: float, into: Floats) -> None:
+        """The minutes before the one that ends at `offset` or later, as far as they are over."""
+        first, rps = self._minutes
+        end = math.floor((offset - first - INSTANT) / MINUTE)
+        # A sample that is still running would give its future away.
+        over = math.floor((offset // self.step * self.step - first + INSTANT) / MINUTE)
+        known = rps[max(end - len(into), 0) : max(min(end, over), 0)]
+        into[:] = np.nan
+        into[max(len(into) - end, 0) :][: len(known)] = known
+
+    @cached_property
+    def _minutes(self) -> tuple[float, Floats]:
+        """The offset of the trace's first whole minute by the clock, and each one's rate."""
+        rps = np.concatenate([self.earlier, self.rps])
+        edges = (np.arange(len(rps) + 1) - len(self.earlier)) * self.step
+        first = edges[0] + -self.recorded_from % MINUTE
+        minutes = np.arange(first, edges[-1] + INSTANT, MINUTE)
+        so_far = np.interp(minutes, edges, np.append(0, rps.cumsum()) * self.step)
+        return first, np.maximum(np.diff(so_far) / MINUTE, 0).astype(np.float32)
 
 
 def roughness(rps: Floats) -> float:

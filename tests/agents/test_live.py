@@ -31,7 +31,7 @@ HEALTHY = {"rps": 10, "latency": 0.1, "p95": 0.1, "late": 0, "dropped": 0, "back
 class Service:
     """A workload and its Prometheus in one. A query is its metric's name."""
 
-    namespace = name = "web"
+    namespace, kind, name = "web", "deployment", "web"
 
     def __init__(self, agent, replicas, **overrides):
         self.replicas, self.now, self.failure, self.silent = replicas, 0.0, None, 0
@@ -56,6 +56,9 @@ class Service:
         labels = [{"pod": f"p{i}"} for i in range(self.silent, self.replicas)]
         labels = labels if metric in ("cpu", "memory") else [{}]
         return [Series(own, [0], [one]) for own in labels for one in np.ravel(value)]
+
+    def query_range(self, *asked):
+        return []
 
     def steps(self, count):
         counts = []

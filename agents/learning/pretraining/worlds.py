@@ -18,7 +18,6 @@ from ...core.interface import make_batch
 from ..adapters import Adapter, Autoscaling, Placing, Provisioning
 
 _SERVICES = 12  # of a scenario: a batch's step costs little more than one service's
-_WORK_SHARE = 2  # its place among a service's traits
 _NODES = 64  # of a training episode
 _MOST_POOLS = 8
 
@@ -36,7 +35,7 @@ def _services(draw: Draws, size: int) -> Autoscaling:
     kind = draw.weighted({"alone": 0.75, "neighbours": 0.1, "application": 0.15})
     own = Autoscaling(make_batch(random_services(draw, _SERVICES, kind == "application"), size))
     if kind == "alone":
-        own.batch.trends["traits"][..., _WORK_SHARE] = 1.0
+        own.batch.trends["work_share"] = 1.0
     # Rough loads cost more and vary more, and would drown out the smooth ones.
     own.batch.seed([int(draw.rng.integers(2**40))] * size)
     own.batch.reset()

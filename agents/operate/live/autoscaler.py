@@ -9,6 +9,7 @@ from typing import Any
 from scaleenv import InputError
 from scaleenv.formats.prometheus import Prometheus
 
+from ...core.terminal import say
 from .api import ApiError
 from .metrics import Measured, Meter, NoSample
 from .pilot import Pilot
@@ -80,10 +81,11 @@ class LiveAutoscaler:
     def step(self, now: float, epoch: float) -> list[Line]:
         """`now` is in seconds since the first step, and `epoch` since 1970."""
         began, local = time.time(), datetime.fromtimestamp(epoch, self.zone)
-        time_of_day = (local.hour * 60 + local.minute) * 60 + local.second
         seen = {service: self._look(service, epoch) for service in self.workloads}
         for service, (status, measured, _) in seen.items():
-            self.pilot.read(service, now, time_of_day, status, measured)
+            if measured and self.pilot.lacks_past(service):
+                self._read_past(service, epoch)
+            self.pilot.read(service, now, local, status, measured)
         wanted, lines = self.pilot.decide(), []
         for service, (status, measured, trouble) in seen.items():
             line = self._describe(service, local, status, measured)
@@ -108,6 +110,13 @@ class LiveAutoscaler:
             return status, self.meters[service].measure(status.pods, epoch), None
         except (ApiError, NoSample) as error:
             return status, None, str(error)
+
+    def _read_past(self, service: int, epoch: float) -> None:
+        try:
+            self.pilot.set_past(service, self.meters[service].past(epoch))
+        except NoSample as error:
+            workload = self.workloads[service]
+            say(f"note: {workload}: its past load is unknown, so seasons start from now: {error}")
 
     def _scale(self, service: int, before: int, after: int, began: float) -> str | None:
         if time.time() - began > self.window:

@@ -11,7 +11,7 @@ from scaleenv.scenario.cluster import ClusterScenario
 from scaleenv.scenario.loading import RUN_RECORD
 
 from ...core.interface import Recipe
-from ...evaluation.recipes import resolve
+from ...evaluation.recipes import resolve, without_late_weight
 from ...tasks import TASKS
 
 
@@ -23,7 +23,7 @@ def load_agent(
     allow_code: bool = False,
 ) -> tuple[Recipe, Any]:
     """Without a `scenario`, a run has the one that it was trained on."""
-    folder = Path(agent)
+    folder = Path(without_late_weight(agent)[0])
     if scenario is None and not (folder / RUN_RECORD).is_file():
         raise InputError(f"{agent}: not a run folder; any other agent needs --scenario")
     source = scenario or folder / "scenario.yaml"

@@ -9,8 +9,11 @@ from string import Template
 import numpy as np
 
 from scaleenv.formats.prometheus import Prometheus, PrometheusError, Series
-from scaleenv.jit import Record
+from scaleenv.jit import Floats, Record
 from scaleenv.model.monitoring import SAMPLE
+from scaleenv.scenario.gaps import pod_suffix
+from scaleenv.scenario.units import INSTANT, MINUTE
+from scaleenv.workloads.demand import PAST_MINUTES
 
 from .queries import PER_POD, constant, newest_sample
 from .workload import Pod, Workload
@@ -52,11 +55,30 @@ class Meter:
         self._read_requests(sample)
         return Measured(sample, silent)
 
-    def promql(self, metric: str) -> str:
+    def past(self, now: float) -> Floats:
+        """Requests a second in the minutes before the one that `now` ends; NaN where unknown."""
+        kind = "StatefulSet" if self.workload.kind == "statefulset" else "Deployment"
+        every_revision = self.workload.name.replace(".", "[.]") + pod_suffix(kind)
+        promql, end = self.promql("rps", every_revision), (now - INSTANT) // MINUTE * MINUTE
+        start, past = end - (PAST_MINUTES - 1) * MINUTE, np.full(PAST_MINUTES, np.nan, np.float32)
+        try:
+            answer = self.prometheus.query_range(promql, start, end, MINUTE)
+        except PrometheusError as error:
+            raise NoSample(str(error)) from None
+        if len(answer) != 1:
+            raise NoSample(f"it gives {len(answer) or 'no'} series, not one: {promql}")
+        sound = (answer[0].values >= 0) & np.isfinite(answer[0].values)
+        past[np.rint((answer[0].times[sound] - start) / MINUTE).astype(int)] = answer[0].values[
+            sound
+        ]
+        return past
+
+    def promql(self, metric: str, *more_pods: str) -> str:
         return Template(self.queries[metric]).safe_substitute(
             namespace=self.workload.namespace,
             name=self.workload.name,
-            pods="|".join(sorted(self._last_seen)) or "-",  # an empty one would match no label
+            pods="|".join(sorted([*self._last_seen, *more_pods]))
+            or "-",  # an empty one would match no label
             window=f"{math.ceil(self.window)}s",
             slo=f"{self.spec['slo']:g}",
         )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from scaleenv import Scenario
 from scaleenv.control.hpa.controller import Hpa
 from scaleenv.control.hpa.current import CurrentRule
 from scaleenv.envs.autoscale.observation import observe
-from scaleenv.jit import Ints, kernel
+from scaleenv.jit import Floats, Ints, kernel
+from scaleenv.model.monitoring import remember
+from scaleenv.model.seasons import set_past
 
 from ...baselines.base import Baseline
 from ...core.episodes import Driver
@@ -20,7 +23,7 @@ from .metrics import Measured
 from .queries import DEFAULTS
 from .workload import Status
 
-_observe = kernel(observe)
+_remember, _observe = kernel(remember), kernel(observe)
 _IDLE = 0.1  # of a replica's CPU: what does not keep a service from going to zero
 
 
@@ -67,11 +70,17 @@ class Pilot:
         unread = ("p95", "late") if isinstance(self.agent, Baseline) else ()
         return [metric for metric in DEFAULTS if metric not in unread]
 
+    def lacks_past(self, service: int) -> bool:
+        return not self.hpa and self.memories[service].began is None
+
+    def set_past(self, service: int, rps: Floats) -> None:
+        set_past(self.batch.monitor.seasons, (0, service), rps)
+
     def read(
         self,
         service: int,
         now: float,
-        time_of_day: float,
+        local: datetime,
         status: Status | None,
         measured: Measured | None,
     ) -> None:
@@ -90,12 +99,14 @@ class Pilot:
             memory.began = now if memory.began is None else memory.began
         # At time 0 every average starts afresh, so none remembers the void before the first sample.
         reading["time"] = 0.0 if memory.began is None else now - memory.began
-        reading["time_of_day"] = time_of_day
+        reading["time_of_day"] = (local.hour * 60 + local.minute) * 60 + local.second
+        reading["weekday"] = local.weekday()
         reading["since_up"], reading["since_down"] = now - memory.last_up, now - memory.last_down
 
     def decide(self) -> Ints:
         """The counts that the agent asks for, as far as the bounds and the guard grant them."""
         batch, specs = self.batch, self.batch.services.specs
+        _remember(batch.monitor, specs, batch.interval, batch.running)
         _observe(
             specs, batch.readings, batch.guard, batch.trends, batch.interval, batch.running,
             batch.observations,

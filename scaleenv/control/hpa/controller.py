@@ -84,6 +84,7 @@ class Hpa:
                 (own.rps_target or 0) * 1000,
             )
             self.metrics["target"][service] = np.round(targets)
+        self.fewest = self.settings["min"].copy()
         self.rules = np.stack([own.rules() for own in options])
         self.history = build_history(self.rules, interval, (size, len(specs)))
 
@@ -91,8 +92,12 @@ class Hpa:
         """The fields of a sample that its metrics go by."""
         return set(compress(("cpu", "memory", "rps"), self.metrics["target"][service]))
 
+    def floors(self, readings: Records) -> Ints:
+        """[env, service]: minReplicas, in a new array."""
+        return self.fewest + np.zeros(readings.shape, np.int64)
+
     def decide(self, readings: Records) -> Ints:
-        counts = np.empty(readings.shape, np.int64)
+        counts = self.floors(readings)
         _sync_all(
             self.settings, self.rules, self.history, self.metrics, self.specs, readings, counts
         )
@@ -109,6 +114,7 @@ def _sync_all(
     readings: Records,
     counts: Ints,
 ) -> None:
+    """`counts` come in as the floors."""
     for env in range(readings.shape[0]):
         for service in range(readings.shape[1]):
             reading, past = readings[env, service], history[env, service]
@@ -116,6 +122,7 @@ def _sync_all(
                 forget(past)
                 remember(past, 0.0, reading.replicas, 0)
             _read_metrics(metrics[service], specs[service], reading)
+            settings[service].min = counts[env, service]
             counts[env, service] = sync(
                 settings[service],
                 rules[service],

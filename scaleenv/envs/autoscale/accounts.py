@@ -18,7 +18,13 @@ TERMS = {
 }
 _COST, _EFFICIENCY, _CUSTOM = range(3)
 
-PRICES = record(late_weight=np.float64, churn=np.float64, unit=np.float64, kind=np.int64)
+PRICES = record(
+    late_weight=np.float64,  # the scenario's, for the metrics
+    goal=np.float64,  # the episode's, for the reward
+    churn=np.float64,
+    unit=np.float64,
+    kind=np.int64,
+)
 
 # The first three are core-seconds: of replicas, of all requests, and of late or dropped ones.
 TOTALS = record(
@@ -51,17 +57,17 @@ LOG = record(
 
 
 class Accounts(NamedTuple):
-    prices: Records  # [1]
+    prices: Records  # [env]
     totals: Records  # [env]
     log: Records  # [env, step, service], with no steps unless recording
 
 
 def build_accounts(scenario: AutoscaleScenario, unit: float, size: int, steps: int) -> Accounts:
     """`unit` is the core-seconds of requests in the split's mean step: the base of all prices."""
-    reward = scenario.reward
-    prices = (scenario.late_weight, reward.churn, unit, list(TERMS).index(reward.kind))
+    reward, weight = scenario.reward, scenario.late_weight
+    prices = (weight, weight, reward.churn, unit, list(TERMS).index(reward.kind))
     log = np.zeros((size, steps, len(scenario.services)), LOG)
-    return Accounts(np.array([prices], PRICES), np.zeros(size, TOTALS), log)
+    return Accounts(np.array([prices] * size, PRICES), np.zeros(size, TOTALS), log)
 
 
 @inline
@@ -77,14 +83,14 @@ def settle(
     rewards: Floats,
 ) -> None:
     """Price the step that was just served, and stop the rows whose time is up."""
-    prices, usage = accounts.prices[0], services.usage
+    usage = services.usage
     for env in range(len(running)):
         if not running[env]:
             continue
         totals, step = accounts.totals[env], round(monitor.readings[env, 0].time / interval)
         if step == 0:
             continue  # the lead-in is free
-        held = work = missed = 0.0
+        prices, held, work, missed = accounts.prices[env], 0.0, 0.0, 0.0
         for service in range(len(services.specs)):
             spec, used = services.actual[env, service], usage[env, service]
             held += used.pod_seconds * spec.cpu
@@ -112,7 +118,7 @@ def settle(
         else:
             terms[env, 0] = work / prices.unit
             terms[env, 1] = -held / prices.unit
-            terms[env, 2] = -prices.late_weight * missed / prices.unit
+            terms[env, 2] = -prices.goal * missed / prices.unit
         terms[env, -1] = -prices.churn * outcomes[env].moved / prices.unit
         rewards[env] = 0.0
         for term in terms[env]:
@@ -151,7 +157,7 @@ def episode_metrics(
     held, work, missed, pod_seconds, requests, late, dropped, efficiency, events, masked = (
         accounts.totals[row].item()
     )
-    prices = accounts.prices[0]
+    prices = accounts.prices[row]
     base, p95 = prices["unit"] * max(steps, 1), 0.0
     for service in np.flatnonzero(outside):
         buckets = services.buckets[row, service]

@@ -11,15 +11,18 @@ from ...control.hpa.current import CurrentRule
 from ...errors import InputError
 from ...jit import Bools, Floats, Records
 from ...model.contention import share_cpu
-from ...model.mismatch import actual_specs, draw_factors
+from ...model.mismatch import Factors, actual_specs, draw_factors, randomized
 from ...model.monitoring import build_monitor
 from ...model.replicas import scale
+from ...model.seasons import set_past
 from ...model.services import CLOCK, build_services
+from ...model.specs import offer
 from ...model.traffic import restart
 from ...scenario.autoscale import AutoscaleScenario
 from ...scenario.serving import Neighbours
+from ...scenario.units import DAY
 from ...workloads.demand import Demand
-from ...workloads.streams import Split
+from ...workloads.streams import Episode, Split
 from ..batch import Batch, by_service
 from ..features import labelled
 from ..threads import spread
@@ -27,7 +30,7 @@ from . import drawing
 from .accounts import TERMS, build_accounts, episode_metrics
 from .actions import MODES, OUTCOME, action_space, decide, fill_masks
 from .custom_reward import CustomReward
-from .observation import FEATURES, build_trends
+from .observation import FEATURES, build_trends, goal_feature
 from .step import serve_and_report
 
 if TYPE_CHECKING:
@@ -55,6 +58,7 @@ class AutoscaleBatch(Batch):
         self.trends = build_trends(scenario, self.demand.mean_rps, size)
         self.actions, self.targets = np.zeros(shape), np.zeros(shape, np.int64)
         self.outcomes = np.zeros(size, OUTCOME)
+        self.work_factors = np.ones(size)  # of each episode's mismatch
 
         specs = self.services.specs
         self.contends, others = specs["contends"].any(), scenario.neighbours or Neighbours(busy=0)
@@ -93,16 +97,32 @@ class AutoscaleBatch(Batch):
 
     def restart(self, mask: Bools) -> None:
         """Draw the rows' episodes and size their services. Serving the lead-in comes next."""
-        specs, calls = self.services.specs, self.services.calls
-        for row in np.flatnonzero(mask):
-            episode = self.episodes[row]
-            self.clocks[row] = (0, episode.key("pods"), self.demand.draw(episode, self.rates[row]))
-            if self.scenario.mismatch:
-                factors = draw_factors(self.scenario.mismatch, episode)
-                self.services.actual[row] = actual_specs(specs, calls, factors)
-                self.rates[row] *= factors.load
+        for row in np.flatnonzero(mask).tolist():
+            episode, rates = self.episodes[row], self.rates[row]
+            self.clocks[row] = (0, episode.key("pods"), self.demand.draw(episode, rates))
+            self.readings["weekday"][row] = self.demand.time_of_week(episode) // DAY
+            past = offer(self.services.specs, self.services.calls, self.demand.past(episode, rates))
+            if factors := self._vary(row, episode):
+                rates *= factors.load
+                past *= factors.load
+            set_past(self.monitor.seasons, row, past)
         self.accounts.totals[mask] = 0
         restart(self.services, self.cluster, self.clocks, self.rates, mask)
+
+    def _vary(self, row: int, episode: Episode) -> Factors | None:
+        """Make the row's world differ from the scenario, if that asks for it."""
+        scenario, services = self.scenario, self.services
+        if scenario.randomize:
+            factors, goal = randomized(episode, scenario.mismatch)
+            self.accounts.prices["goal"][row] = goal = goal * scenario.late_weight
+            self.trends["goal"][row] = goal_feature(goal)
+        elif scenario.mismatch:
+            factors = draw_factors(scenario.mismatch, episode)
+        else:
+            return None
+        services.actual[row] = actual_specs(services.specs, services.calls, factors)
+        self.work_factors[row] = factors.load * factors.cpu_per_request
+        return factors
 
     def _advance(self, actions: Any) -> None:
         self.decide(actions)

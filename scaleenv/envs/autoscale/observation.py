@@ -6,9 +6,10 @@ import numpy as np
 
 from ...control.guards import GuardState, begin, cooldown_left
 from ...jit import Bools, Floats, Record, Records, inline, record, single
+from ...model.seasons import FIELDS, SEASONS
 from ...scenario.autoscale import AutoscaleScenario
 from ...scenario.units import DAY, HOUR, MINUTE
-from ..features import elapsed, squash
+from ..features import elapsed, squash, write
 
 FEATURES = (
     "cpu_ratio",
@@ -40,13 +41,21 @@ FEATURES = (
     "slack",
     "work_share",
     "own_queues",
+    "late_weight",
+    "replicas_to_ahead",
+    "replicas_to_later",
+    *(f"{season}_{field}" for season in SEASONS for field in FIELDS),
 )
+_SEASONS_AT = len(FEATURES) - len(SEASONS) * len(FIELDS)
+_EACH_SEASON, SEASONAL = len(FIELDS), FEATURES[_SEASONS_AT:]
 
 _CPU_TARGET, _MEMORY_TARGET = 0.5, 0.8
 _RECENT = 2 * MINUTE
 _SMALL = 0.25  # replicas' worth of load, added before a ratio so that idle services have one
 
-# Memories of the load, in replicas' worth.
+_USUAL_WEIGHT = 10.0
+
+# Memories of the load, in replicas' worth as the scenario has them.
 TREND = record(
     now=np.float64,
     before=np.float64,
@@ -55,7 +64,11 @@ TREND = record(
     hour=np.float64,
     peak=np.float64,
     surprise=np.float64,
-    traits=(np.float64, 4),  # the last features, which never change
+    # Features that stay the same for an episode, or what they are made of.
+    startup=np.float64,
+    slack=np.float64,  # in service times
+    work_share=np.float64,
+    goal=np.float64,
 )
 
 
@@ -63,16 +76,16 @@ def build_trends(scenario: AutoscaleScenario, mean_rps: Floats, size: int) -> Re
     services = scenario.services
     work = np.array(scenario.offered(list(mean_rps))) * [s.cpu_per_request for s in services]
     trends = np.zeros((size, len(services)), TREND)
-    trends["traits"] = [
-        (
-            _compare(service.useful_after, MINUTE, 0.5),
-            _compare(slack / service.service_time, 4.0, 0.5),
-            math.sqrt(own_work / (work.sum() or 1.0)),
-            service.balancer == "per-replica",
-        )
-        for service, slack, own_work in zip(services, scenario.slack(), work, strict=True)
-    ]
+    trends["startup"] = [_compare(service.useful_after, MINUTE, 0.5) for service in services]
+    trends["slack"] = np.divide(scenario.slack(), [service.service_time for service in services])
+    trends["work_share"] = np.sqrt(work / (work.sum() or 1.0))
+    trends["goal"] = goal_feature(scenario.late_weight)
     return trends
+
+
+def goal_feature(late_weight: float) -> float:
+    """-1 at a hundredth of the usual weight, and 1 at a hundred times."""
+    return _clip(math.log10(max(late_weight, 1e-9) / _USUAL_WEIGHT) / 2)
 
 
 @inline
@@ -100,8 +113,11 @@ def observe(
                 begin(guard, env, service, reading)
             _follow(trend, reading.sample.offered / spec.replica_rps, reading.time / interval, pace)
             row = _features(spec, reading, trend, cooldown_left(guard, env, service, reading))
-            for i in range(len(FEATURES)):
-                observations[env, service * len(FEATURES) + i] = row[i]
+            write(observations[env], service * len(FEATURES), row)
+            write(observations[env], service * len(FEATURES) + len(row), _to_come(reading, trend))
+            for season in range(len(SEASONS)):
+                at = service * len(FEATURES) + _SEASONS_AT + season * _EACH_SEASON
+                write(observations[env], at, _season(reading, season))
 
 
 @inline
@@ -126,15 +142,16 @@ def _features(
 ) -> tuple[float, ...]:
     sample, replicas = reading.sample, max(reading.replicas, 1)
     day = single(2.0 * math.pi / DAY * reading.time_of_day)  # whose sine is far cheaper
+    slowdown, recent = reading.slowdown, reading.slowdown * trend.recent
     return (
         _clip(sample.ready_cpu / (spec.cpu * _CPU_TARGET) - 1.0),
         _clip(sample.ready_memory / (spec.memory * _MEMORY_TARGET) - 1.0),
         _compare(reading.replicas, 8.0, 0.5),
-        _compare(reading.replicas, 1.5 * trend.recent, 3.0),
-        _compare(reading.ready, 1.5 * trend.recent, 3.0),
+        _compare(reading.replicas, 1.5 * recent, 3.0),
+        _compare(reading.ready, 1.5 * recent, 3.0),
         reading.starting / replicas,
         reading.pending / replicas,
-        _compare(trend.recent, 8.0, 0.5),
+        _compare(recent, 8.0, 0.5),
         _compare(trend.now, trend.recent, 4.0),
         _compare(trend.before, trend.recent, 4.0),
         _compare(trend.ten_minutes, trend.recent, 4.0),
@@ -143,7 +160,7 @@ def _features(
         squash(8.0 * trend.surprise),
         (sample.p95 - spec.slo) / (sample.p95 + spec.slo),
         math.sqrt(_clip(sample.late + sample.dropped)),
-        squash(sample.backlog / (replicas * spec.replica_rps * spec.slo)),
+        squash(slowdown * sample.backlog / (replicas * spec.replica_rps * spec.slo)),
         1.0 if reading.missing else 0.0,
         elapsed(reading.since_up, _RECENT),
         elapsed(reading.since_down, _RECENT),
@@ -151,11 +168,41 @@ def _features(
         cooldown[1],
         np.float64(math.sin(day)),
         np.float64(math.cos(day)),
-        trend.traits[0],
-        trend.traits[1],
-        trend.traits[2],
-        trend.traits[3],
+        trend.startup,
+        _compare(max((trend.slack + 1.0) / slowdown - 1.0, 0.0), 4.0, 0.5),
+        trend.work_share,
+        0.0 if spec.shared_queue else 1.0,
+        trend.goal,
     )
+
+
+@inline
+def _to_come(reading: Record, trend: Record) -> tuple[float, float]:
+    """The replicas against the load, grown by the most that any season is trusted to foretell."""
+    now, ahead, later = reading.slowdown * trend.now, 0.0, 0.0
+    for season in range(len(SEASONS)):
+        trust = reading.trust[season]
+        ahead = max(ahead, trust * reading.soon[season], trust * reading.ahead[season])
+        later = max(later, trust * reading.later[season])
+    return (
+        _compare(reading.replicas, 1.5 * _grown(now, ahead), 2.0),
+        _compare(reading.replicas, 1.5 * _grown(now, later), 2.0),
+    )
+
+
+@inline
+def _season(reading: Record, season: int) -> tuple[float, ...]:
+    return (
+        squash(3.0 * reading.soon[season]),
+        squash(3.0 * reading.ahead[season]),
+        squash(3.0 * reading.later[season]),
+        reading.trust[season],
+    )
+
+
+@inline
+def _grown(load: float, change: float) -> float:
+    return (load + _SMALL) * math.exp(single(change)) - _SMALL
 
 
 @inline

@@ -2,7 +2,7 @@
 
 from ...control.guards import GuardState
 from ...jit import Bools, Floats, Records, step_kernel
-from ...model.monitoring import Monitor, measure
+from ...model.monitoring import Monitor, measure, remember
 from ...model.services import Services
 from ...model.traffic import serve
 from .accounts import Accounts, settle
@@ -28,5 +28,6 @@ def serve_and_report(
     specs, steps = services.specs, rates.shape[2] - 1
     serve(services, clocks, interval, rates, mask)
     measure(monitor, services, clocks, interval, mask)
+    remember(monitor, specs, interval, mask)
     observe(specs, monitor.readings, guard, trends, interval, mask, observations)
     settle(accounts, services, monitor, outcomes, interval, steps, mask, terms, rewards)
