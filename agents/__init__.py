@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .evaluation.recipes import make_agent  # noqa: F401
     from .learning.algorithms import FactoredPPO, GroupPPO, MaskableGroupPPO  # noqa: F401
     from .learning.policies import *  # noqa: F403
+    from .learning.replica_policy import MaskableReplicaPolicy, ReplicaPolicy  # noqa: F401
     from .learning.vec_env import make_vec_env  # noqa: F401
     from .scripting import TensorBoardCallback, make_ppo  # noqa: F401
     from .training import train  # noqa: F401
@@ -24,6 +25,7 @@ _EXPORTS = {
         for masks in ("", "Maskable")
         for rows in ("Node", "Pool", "Candidate")
     ],
+    ".learning.replica_policy": ["ReplicaPolicy", "MaskableReplicaPolicy"],
     ".learning.vec_env": ["make_vec_env"],
     ".scripting": ["TensorBoardCallback", "make_ppo"],
     ".training": ["train"],

@@ -82,7 +82,8 @@ class HpaAgent(Autoscaler):
     """Kubernetes' Horizontal Pod Autoscaler, syncing once a step."""
 
     options_type: ClassVar[type[Section]] = HpaOptions
-    controller_type, targets = Hpa, ("target", "rps_target")
+    targets: ClassVar[tuple[str, ...]] = ("target", "rps_target")
+    controller_type = Hpa
 
     @staticmethod
     def suggest(trial: "Trial", scenario: AutoscaleScenario) -> dict[str, Any]:

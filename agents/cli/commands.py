@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import re
 import shlex
 import shutil
 import sys
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
-from scaleenv import InputError, Scenario, list_scenarios, load_scenario
+from scaleenv import Scenario, list_scenarios, load_scenario
 
 from ..core.terminal import print_table, say
 from . import data, live, options
@@ -117,10 +116,7 @@ def evaluate(
     objective: options.Objective = None,
     steps_csv: Annotated[bool, Option("--steps-csv", help="Also write steps.csv.")] = False,
     replicas: options.ReplicaCounts = None,
-    max_late: Annotated[
-        str | None,
-        Option(help="The verdict's goal for late requests, such as 0.1%. By default, today's."),
-    ] = None,
+    max_late: options.MaxLate = None,
     allow_code: options.AllowCode = False,
 ) -> None:
     """Compare agents on the same test episodes, and write a report."""
@@ -131,12 +127,13 @@ def evaluate(
     from ..evaluation.verdict.replay import replica_checks
 
     names = _default_agents(world) if agents is None else [n.strip() for n in agents.split(",")]
-    if max_late is not None and not has_verdict(world, names):
-        raise InputError("--max-late: needs an imported scenario, and `current` among the agents")
-    goal = None if max_late is None else _percentage(max_late)
+    goal = aim = options.percentage(max_late)
+    if goal and has_verdict(world, names):
+        # A verdict holds a policy to the goal where the scenario is wrong too.
+        aim = goal / 2 if world.task == "autoscale" and len(names) > 1 else None
     results = results_in(out, world, steps_csv)
     checks = replica_checks(world, partial(options.assign_series, "--replicas"), replicas or ())
-    comparison = compare(world, names, episodes, seed, objective, allow_code, for_report=True)
+    comparison = compare(world, names, episodes, seed, objective, allow_code, True, aim)
     publish(comparison, scenario, results, steps_csv, checks, goal)
 
 
@@ -183,14 +180,6 @@ def _default_agents(scenario: Scenario) -> tuple[str, ...]:
         return TASKS[scenario.task].default_agents
     # A verdict has its own search. Without one, the comparison is all that there is to see.
     return ("current", "hpa-tuned") if gaps(covered(scenario)) else ("current",)
-
-
-def _percentage(text: str) -> float:
-    """A bare 0.1 could be a share or a percentage."""
-    found = re.fullmatch(r"\s*(\d*[.,]?\d+)\s*%\s*", text)
-    if not (found and 0 < (percent := float(found[1].replace(",", "."))) < 100):
-        raise InputError(f"--max-late {text}: should be above 0% and under 100%, written as 0.1%")
-    return percent
 
 
 def _point_to_tensorboard(folder: Path) -> None:

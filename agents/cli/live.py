@@ -49,6 +49,7 @@ def autoscale(
     ] = None,
     window: Annotated[str, Option(help="The span of each rate. Older samples are stale.")] = "1m",
     timezone: Annotated[str | None, Option(help="The clock of the trace it trained on.")] = None,
+    max_late: options.MaxLate = None,
     steps: Annotated[int | None, Option(min=1, help="Stop after this many.")] = None,
     scenario: World = None,
     assignments: options.Assignments = None,
@@ -61,6 +62,7 @@ def autoscale(
     api = Api(context, kubeconfig)
     from scaleenv.formats.prometheus import Prometheus
 
+    from ..evaluation.goals import meeting_goal
     from ..operate.live.autoscaler import LiveAutoscaler
     from ..operate.live.loading import load_agent
     from ..operate.live.pilot import Pilot
@@ -69,7 +71,11 @@ def autoscale(
 
     server, span = Prometheus(prometheus, _PROMETHEUS_TIMEOUT), _window(window)
     overrides = parse_assignments(assignments or ())
+    goal = options.percentage(max_late)
     recipe, world = load_agent("autoscale", agent, scenario, overrides, allow_code)
+    if goal:
+        recipe = meeting_goal(recipe, world, goal)
+        say(f"{agent}: {recipe.note}")
     names = [service.name for service in world.services]
     workloads = find_targets(api, target, namespace, names)
     queries, zone = choose_queries(query or (), names), _zone(timezone, world)

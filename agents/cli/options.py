@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
@@ -54,6 +55,10 @@ Steps = Annotated[
 Objective = Annotated[
     str | None,
     Option(help="The metric, or `return`, that tuning and the choice of checkpoint go by."),
+]
+MaxLate = Annotated[
+    str | None,
+    Option(help="A goal for late requests, such as 0.1%, that autoscalers are set to meet."),
 ]
 AllowCode = Annotated[
     bool, Option("--allow-code", help="Let run folders import the modules that they name.")
@@ -200,3 +205,13 @@ def file_and_column(source: str) -> dict[str, str]:
 
 def is_file(name: str) -> bool:
     return os.path.isfile(os.path.expanduser(name))  # noqa: PTH111, PTH113 (these never raise)
+
+
+def percentage(text: str | None) -> float | None:
+    """Of --max-late. A bare 0.1 could be a share or a percentage."""
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*(\d*[.,]?\d+)\s*%\s*", text)
+    if not (found and 0 < (percent := float(found[1].replace(",", "."))) < 100):
+        raise InputError(f"--max-late {text}: should be above 0% and under 100%, written as 0.1%")
+    return percent

@@ -25,6 +25,11 @@ class Played:
     metrics: pd.DataFrame  # a row for each episode
     rows: list[tuple[Batch, int]]  # where each episode's history lies
 
+    @property
+    def missed(self) -> pd.Series:
+        """The percentage of each episode's requests that were late or dropped."""
+        return self.metrics["late_pct"] + self.metrics["dropped_pct"]
+
     def mean(self, metric: str) -> float:
         if metric not in self.metrics:
             raise InputError(

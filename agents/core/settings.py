@@ -40,6 +40,7 @@ class Settings(Section):
     replica_steps: float = Field(1.0, gt=0)  # of a cluster's autoscaler, for each of `steps`
     search: Search | None = None  # of weights to start from, in place of random ones
     randomize: bool = False  # the world and the late_weight, where the scenario has that key
+    wants_count: bool = False  # whether an autoscaler has ReplicaPolicy, or SB3's MlpPolicy
     decay: bool = False  # of the learning rate, in a line to 0
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
 
@@ -65,6 +66,8 @@ def load_settings(
     algo = algo if ":" in algo else algo.lower()
     start = base.model_dump() if base else _merge(defaults, by_algorithm.get(algo, {}))
     merged = _merge(start, asked) | {"algo": algo}
+    if getattr(scenario, "action", "") != "relative" or scenario.task != "autoscale":
+        merged["wants_count"] = False
     if merged.get("randomize") and scenario.task != "autoscale":
         raise InputError(f"randomize: is for the autoscale task, not {scenario.task}")
     merged["search"] = None if merged.get("search") is None else _merge(budget, merged["search"])
@@ -94,7 +97,7 @@ def has_several_services(scenario: Scenario) -> bool:
 def _horizon(scenario: Any) -> dict[str, float]:
     """Far enough to see a new pod pay off, and no farther: the rest is noise."""
     startup = fmean(service.useful_after for service in scenario.services) / scenario.interval
-    gamma, gae_lambda = 1 - 1 / (5 + 6 * startup), 1 - 1 / (2 + startup)
+    gamma, gae_lambda = 1 - 1 / (5 + 6 * startup), 1 - 1 / (4 + 3 * startup)
     return {"gamma": round(gamma, 3), "gae_lambda": round(gae_lambda, 3)}
 
 

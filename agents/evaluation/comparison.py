@@ -17,6 +17,7 @@ from ..core.seeds import seeds_in
 from ..core.statistics import independent_episodes
 from ..core.terminal import say
 from ..tasks import TASKS, sign
+from .goals import meeting_goal
 from .recipes import resolve
 
 MAX_EPISODES = 2000
@@ -31,14 +32,16 @@ def evaluate(
     overrides: Mapping[str, Any] | None = None,
     objective: str | None = None,
     allow_code: bool = False,
+    max_late: float | None = None,
 ) -> pd.DataFrame:
     """A row for each agent and test episode, and a column for each metric.
 
     `agents` maps labels to anything with `predict`, or to names that `make_agent` takes.
     There are 20 episodes by default, and one of a whole Tianchi data set.
+    `max_late` is a percentage, which autoscalers are set to meet on the training split.
     """
     loaded = load_scenario(scenario, overrides)
-    return compare(loaded, agents, episodes, seed, objective, allow_code).frame()
+    return compare(loaded, agents, episodes, seed, objective, allow_code, max_late=max_late).frame()
 
 
 def compare(
@@ -49,6 +52,7 @@ def compare(
     objective: str | None = None,
     allow_code: bool = False,
     for_report: bool = False,
+    max_late: float | None = None,
 ) -> Comparison:
     labelled, task = _labelled(agents), TASKS[scenario.task]
     episodes = task.usual_episodes(scenario) if episodes is None else episodes
@@ -56,6 +60,10 @@ def compare(
         raise InputError(f"episodes: should be 1 to {MAX_EPISODES:,}, not {episodes}")
     if seed < 0:
         raise InputError(f"seed: should be 0 or more, not {seed}")
+    if max_late is not None and scenario.task != "autoscale":
+        raise InputError(
+            f"--max-late: is for the autoscale task, or a verdict, not {scenario.task}"
+        )
     worth, notes = _survey(scenario, episodes, seed, objective)
     metric = objective or task.headline
     comparison = Comparison(scenario, metric, sign(metric), seed, episodes, worth, notes)
@@ -64,7 +72,10 @@ def compare(
             say(note)
 
     def recipe_of(agent: Any, world: Scenario) -> Recipe:
-        return resolve(agent, world, objective=objective, allow_code=allow_code, verbose=for_report)
+        own = resolve(agent, world, objective=objective, allow_code=allow_code, verbose=for_report)
+        return (
+            own if max_late is None or own.role == "bound" else meeting_goal(own, world, max_late)
+        )
 
     # Tuning is slow, so a misspelt name is found first.
     for label in sorted(labelled, key=lambda label: TUNED in str(labelled[label])):

@@ -15,7 +15,7 @@ from scaleenv.jit import Bools, Floats, Ints
 from ..baselines.searched import CANDIDATES, NODES, POOLS
 from ..core.runs import Layout
 
-_EVENT_PRICE = 0.02  # of a service's cores for a step: what a change of its count has to gain
+_EVENT_PRICE = 0.1  # of a service's cores for a step: what a change of its count has to gain
 _GOAL_POWER = 0.7
 _NODE_HOURS = 0.45  # for which a node that is added, or not drained, goes on costing
 

@@ -21,6 +21,7 @@ from ..core.settings import Settings
 from .advantages import Advantages
 from .factored import FactoredPPO
 from .policies import POLICIES
+from .replica_policy import MaskableReplicaPolicy, ReplicaPolicy
 
 
 class _WithAdvantages:
@@ -127,7 +128,8 @@ def build_policy(settings: Settings, policy: str, spaces: tuple[Any, Any]) -> Ba
 
 def _policy_type(settings: Settings, name: str) -> Any:
     """An SB3 policy's class, or its alias."""
-    algorithm, (plain, maskable) = find_algorithm(settings), POLICIES.get(name, (name, name))
+    own: Any = (ReplicaPolicy, MaskableReplicaPolicy) if settings.wants_count else (name, name)
+    algorithm, (plain, maskable) = find_algorithm(settings), POLICIES.get(name, own)
     if algorithm is FactoredPPO and not getattr(plain, "node_features", 0):
         raise InputError(f"algo {settings.algo}: is for the place and colocate tasks")
     if name in POLICIES and not issubclass(algorithm, OnPolicyAlgorithm):

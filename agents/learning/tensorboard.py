@@ -73,7 +73,7 @@ class TensorBoardLog(Periodic):
         self._draw_baselines()
 
     def _on_step(self) -> bool:
-        for info in self.locals["infos"]:
+        for info in filter(None, self.locals["infos"]):
             for key, value in info.items():
                 if key not in _ADDED_BY_SB3 and isinstance(value, float):
                     self._sums[key] += value

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import gymnasium
@@ -36,7 +37,9 @@ def training_env(adapter: type[Adapter], scenario: Scenario, settings: Settings)
         scenario = load_scenario(scenario, {"randomize": True})
     groups = math.ceil(settings.envs / adapter.learners_in(scenario) / settings.twins)
     batch = interface.make_batch(scenario, groups * settings.twins)
-    return BatchVecEnv([adapter(batch)], settings.twins)
+    env = BatchVecEnv([adapter(batch)], settings.twins)
+    env.terms_of_each = settings.is_own_code
+    return env
 
 
 class BatchVecEnv(VecEnv):
@@ -45,6 +48,9 @@ class BatchVecEnv(VecEnv):
     Its rows are [batch, environment, learner]. The batches have one size and the same spaces, and
     each `group` environments in a row play the same episodes.
     """
+
+    # Or only their mean, in the first `info`: a dictionary for each costs more than the simulator.
+    terms_of_each = True
 
     def __init__(
         self, adapters: list[Adapter], group: int = 1, render_mode: str | None = None
@@ -112,7 +118,7 @@ class BatchVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         rewards, over, infos = zip(*map(self._step, range(len(self.adapters))), strict=True)
         paid = np.ravel(rewards).astype(np.float32)
-        return self.observations(), paid, self._by_row(over), [i for own in infos for i in own]
+        return self.observations(), paid, self._by_row(over), list(chain(*infos))
 
     def _step(self, number: int) -> tuple[Floats, Bools, list[dict[str, Any]]]:
         adapter = self.adapters[number]
@@ -122,9 +128,12 @@ class BatchVecEnv(VecEnv):
         self._lengths[number] += 1
         rewards, over = np.array(adapter.rewards()).ravel(), self._ending(number)
         # An environment's first learner carries its `info`.
-        infos: list[dict[str, Any]] = [{} for _ in rewards]
+        infos: list[dict[str, Any]] = [{} for _ in range(len(rewards))]
         names = batch.term_names
-        infos[::learners] = [dict(zip(names, terms, strict=True)) for terms in batch.terms.tolist()]
+        if self.terms_of_each:
+            infos[::learners] = [dict(zip(names, own, strict=True)) for own in batch.terms.tolist()]
+        else:
+            infos[0] = dict(zip(names, batch.terms.mean(axis=0).tolist(), strict=True))
         for row in np.flatnonzero(over).tolist():
             cut = bool(batch.running[row]) or not batch.terminates
             lasts = adapter.observations(batch.observations[[row]])

@@ -1,7 +1,9 @@
 """The autoscaling task: its baselines and its metrics."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import cast
+
+import numpy as np
 
 from scaleenv.envs.autoscale.drawing import panel_grid
 from scaleenv.scenario.autoscale import AutoscaleScenario
@@ -11,6 +13,7 @@ from ..baselines.autoscalers import HpaAgent, headroom
 from ..baselines.base import RandomAgent, baseline_recipe
 from ..core.comparison import Comparison
 from ..core.episodes import Played
+from ..core.interface import CAUTIONS
 from ..learning.adapters import Autoscaling
 from ..learning.pretraining.worlds import AUTOSCALER
 from .base import Task
@@ -18,6 +21,7 @@ from .charts.canvas import Chart, first_episodes
 from .charts.lateness import LatenessPlot
 
 _SHARES_OF_LIMIT = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_POINTS = 7  # of an agent's curve
 
 
 def _charts(comparison: Comparison) -> Iterator[Chart]:
@@ -28,22 +32,24 @@ def _charts(comparison: Comparison) -> Iterator[Chart]:
 
 def _cost_against_lateness(comparison: Comparison) -> Chart:
     plot = LatenessPlot("replica_hours", "replica-hours an episode")
-    plot.add_curve("HPA, by CPU target", _by_target(comparison, {}))
-    if tuned := comparison.recipes.get("hpa-tuned"):
-        shared = {key: value for key, value in tuned.options.items() if not key.endswith("target")}
-        name = "the same, with hpa-tuned's other options"
-        plot.add_curve(name, _by_target(comparison, shared), labelled=False)
+    if not any(name.startswith("hpa") for name in comparison.recipes):
+        plot.add_curve("HPA, by CPU target", _by_target(comparison))
+    for number, name in enumerate(comparison.results):
+        if cautious := comparison.recipes[name].cautious:
+            curve = [comparison.play(cautious(c)) for c in np.linspace(*CAUTIONS, _POINTS)]
+            plot.add_agents_curve(number, curve, comparison.worth)
     caption = (
-        "Down and to the left is better. An agent below a grey curve does what no CPU target "
-        "gives that HPA."
+        "Down and to the left is better. A line is the same agent, more or less cautious: a policy "
+        "at other late_weights, a rule at other targets. Bars are 95% intervals, those of the "
+        "replica-hours at equal load."
     )
     return plot.with_agents(comparison, "Cost against lateness", caption)
 
 
-def _by_target(comparison: Comparison, options: dict[str, Any]) -> dict[str, Played]:
+def _by_target(comparison: Comparison) -> dict[str, Played]:
     def hpa(target: float) -> Played:
-        own = options | {"target": target}
-        return comparison.play(baseline_recipe("hpa", HpaAgent, own, comparison.scenario))
+        options = {"target": target}
+        return comparison.play(baseline_recipe("hpa", HpaAgent, options, comparison.scenario))
 
     most = headroom(cast(AutoscaleScenario, comparison.scenario))
     targets = (max(round(share * most, 2), 0.01) for share in _SHARES_OF_LIMIT)

@@ -1,6 +1,6 @@
 description: PPO against the tuned HPA on every load
 anchors: [hpa, hpa-tuned]
-agents: [predictive-tuned, oracle]
+agents: [scheduled-tuned, predictive-tuned, pretrained, oracle]
 train: {ppo: {}}
 seeds: 3
 episodes: 100
@@ -9,18 +9,17 @@ groups:
     scenarios:
       - autoscale/diurnal
       - autoscale/bursty
-      - {scenario: autoscale/stabilized, seeds: 1}
-      - {scenario: autoscale/flash-crowd, seeds: 1}
-      - {scenario: autoscale/slow-start, seeds: 1}
-      - {scenario: autoscale/random-balancer, seeds: 1}
+      - autoscale/stabilized
+      - autoscale/flash-crowd
+      - autoscale/slow-start
+      - autoscale/random-balancer
+  schedules:
+    scenarios: [autoscale/cron-jobs, autoscale/office-hours]
   applications:
-    seeds: 1
     scenarios: [autoscale/shop, autoscale/llm-serving, autoscale/scale-to-zero]
   hazards:
-    seeds: 1
     scenarios: [autoscale/retry-storm, autoscale/jvm, autoscale/noisy-node]
   traces:
-    seeds: 1
     scenarios:
       - name: nasa_jul95
         scenario: autoscale/diurnal
@@ -43,3 +42,21 @@ groups:
       - name: AzureLLMInferenceTrace_conv
         scenario: autoscale/diurnal
         set: {services.0.load.trace: $DATA/requests/AzureLLMInferenceTrace_conv.csv}
+  scheduled-traces:
+    agents: [scheduled-tuned, "predictive-tuned:seasons=false", predictive-tuned, pretrained, oracle]
+    scenarios:
+      - name: crane_input0
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input0.csv
+          services.0.load.values: rate
+      - name: crane_input2
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input2.csv
+          services.0.load.values: rate
+      - name: crane_input11
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input11.csv
+          services.0.load.values: rate

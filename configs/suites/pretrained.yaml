@@ -26,6 +26,21 @@ groups:
       - name: AzureLLMInferenceTrace_conv
         scenario: autoscale/diurnal
         set: {services.0.load.trace: $DATA/requests/AzureLLMInferenceTrace_conv.csv}
+      - name: crane_input0
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input0.csv
+          services.0.load.values: rate
+      - name: crane_input2
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input2.csv
+          services.0.load.values: rate
+      - name: crane_input11
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input11.csv
+          services.0.load.values: rate
   services:
     anchors: [hpa, hpa-tuned]
     episodes: 100
@@ -36,6 +51,8 @@ groups:
       - autoscale/flash-crowd
       - autoscale/slow-start
       - autoscale/random-balancer
+      - autoscale/cron-jobs
+      - autoscale/office-hours
       - autoscale/shop
       - autoscale/llm-serving
       - autoscale/scale-to-zero

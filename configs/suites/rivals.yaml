@@ -2,8 +2,8 @@ description: Every autoscaler on every load, from the tuned HPA (0) to the oracl
 # The scenarios of the suite `autoscale`, whose cells it finds under the same --out.
 anchors: [hpa-tuned, oracle]
 agents:
-  [hpa, reactive, reactive-tuned, proactive, proactive-tuned, knative, knative-tuned, keda,
-   keda-tuned, predictive, predictive-tuned, static, static-tuned, random]
+  [hpa, scheduled, scheduled-tuned, reactive, reactive-tuned, proactive, proactive-tuned, knative,
+   knative-tuned, keda, keda-tuned, predictive, predictive-tuned, static, static-tuned, random]
 train: {ppo: {}}
 seeds: 3
 episodes: 100
@@ -12,18 +12,17 @@ groups:
     scenarios:
       - autoscale/diurnal
       - autoscale/bursty
-      - {scenario: autoscale/stabilized, seeds: 1}
-      - {scenario: autoscale/flash-crowd, seeds: 1}
-      - {scenario: autoscale/slow-start, seeds: 1}
-      - {scenario: autoscale/random-balancer, seeds: 1}
+      - autoscale/stabilized
+      - autoscale/flash-crowd
+      - autoscale/slow-start
+      - autoscale/random-balancer
+  schedules:
+    scenarios: [autoscale/cron-jobs, autoscale/office-hours]
   applications:
-    seeds: 1
     scenarios: [autoscale/shop, autoscale/llm-serving, autoscale/scale-to-zero]
   hazards:
-    seeds: 1
     scenarios: [autoscale/retry-storm, autoscale/jvm, autoscale/noisy-node]
   traces:
-    seeds: 1
     scenarios:
       - name: nasa_jul95
         scenario: autoscale/diurnal
@@ -46,3 +45,20 @@ groups:
       - name: AzureLLMInferenceTrace_conv
         scenario: autoscale/diurnal
         set: {services.0.load.trace: $DATA/requests/AzureLLMInferenceTrace_conv.csv}
+  scheduled-traces:
+    scenarios:
+      - name: crane_input0
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input0.csv
+          services.0.load.values: rate
+      - name: crane_input2
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input2.csv
+          services.0.load.values: rate
+      - name: crane_input11
+        scenario: autoscale/diurnal
+        set:
+          services.0.load.trace: $DATA/requests/crane_input11.csv
+          services.0.load.values: rate

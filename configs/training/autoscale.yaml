@@ -9,16 +9,24 @@ randomize: true
 # `startup` stands for a value that follows the services' mean start-up time.
 algorithms:
   ppo: &ppo
+    steps: 5_000_000
+    envs: 512
+    twins: 4
+    wants_count: true
+    checkpoints: 5
     decay: true
     hyperparameters:
-      learning_rate: 0.002
-      n_steps: 128
-      batch_size: 1024
-      n_epochs: 4
+      learning_rate: 0.004
+      n_steps: 32
+      batch_size: 2048
+      n_epochs: 1
       gamma: startup
       gae_lambda: startup
+      ent_coef: 0.015
+      max_grad_norm: 5
       policy_kwargs:
         net_arch: [64, 64]
+        activation_fn: relu
         optimizer_kwargs: {eps: 1.0e-5, fused: true}
   maskable-ppo: *ppo
   a2c:
@@ -55,11 +63,4 @@ several_services:
   ppo: &several
     steps: 8_000_000
     envs: 640
-    twins: 4
-    hyperparameters:
-      learning_rate: 0.004
-      n_steps: 64
-      batch_size: 2048
-      n_epochs: 2
-      max_grad_norm: 5
   maskable-ppo: *several

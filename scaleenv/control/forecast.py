@@ -53,7 +53,7 @@ class LoadForecast:
         """[row, service]: the rate in the step that is each service's `ahead` steps on."""
         if ahead not in self._weights:
             length = self.history.shape[2]
-            weights = np.zeros((len(ahead), length + _SEASONAL))
+            weights: Floats = np.zeros((len(ahead), length + _SEASONAL))
             if not all(self.own):
                 weights = _fit(TrainingSplit(self.scenario), length, ahead, self.seasons)
             self._weights[ahead] = np.hsplit(weights, [length])

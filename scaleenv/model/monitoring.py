@@ -45,6 +45,7 @@ READING = record(
     missing=np.bool_,  # the last scrape failed, and `sample` is an older one
     sample=SAMPLE,
     slowdown=np.float64,  # a replica's capacity by the scenario, over its measured one
+    measurements=np.int64,  # that it rests on
     backlog_before=np.float64,
     **FIELDS,
 )

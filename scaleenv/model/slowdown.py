@@ -10,7 +10,7 @@ def measure_slowdown(spec: Record, reading: Record, interval: float) -> None:
     """From the steps in which the same warm pods served throughout."""
     sample, served = reading.sample, reading.sample.rps
     if reading.time == 0.0:
-        reading.slowdown, reading.backlog_before = 1.0, 0.0
+        reading.slowdown, reading.measurements, reading.backlog_before = 1.0, 0, 0.0
     if sample.backlog > 0.0 or reading.backlog_before > 0.0:
         growth = (sample.backlog - reading.backlog_before) / interval
         served = served * (1.0 - sample.dropped) - growth
@@ -21,5 +21,7 @@ def measure_slowdown(spec: Record, reading: Record, interval: float) -> None:
         # Where workers run out before the CPU does, more CPU a request slows a replica less.
         cpu_bound = spec.replica_rps * spec.cpu_per_request / (spec.limit - spec.idle_cpu)
         slowdown = 1.0 + cpu_bound * (min(max(each, 0.1), 10.0) - 1.0)
-        pace = max(_PACE, interval / (interval + reading.time))
+        # The first reading cannot tell how a backlog grew, so the next replaces it.
+        reading.measurements += reading.time > 0.0
+        pace = max(_PACE, 1.0 / max(reading.measurements, 1))
         reading.slowdown += pace * (slowdown - reading.slowdown)

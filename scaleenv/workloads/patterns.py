@@ -39,7 +39,7 @@ def past_of(load: PatternLoad, minute_of_day: int, minutes: int, latest: float) 
     return run[end - minutes : end]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _long_run(load: PatternLoad) -> Floats:
     times = np.arange(0, _DAYS_KEPT * DAY, MINUTE)
     return generate(load, times, MINUTE, np.random.default_rng(0)).astype(np.float32)

@@ -105,6 +105,11 @@ def test_the_same_state_gives_the_same_observation(kube, prometheus, autoscaler_
     live = LiveAutoscaler(pilot, workloads, server, choose_queries(given, names), scenario.interval)
 
     agent, (observation, _), seen = recipe.build(env), env.reset(seed=3), []
+    past = env.batch.demand.past(env.batch.episodes[0], env.batch.rates[0])[0]
+    end = MIDNIGHT + (env.batch.readings["time_of_day"][0, 0] - 1) // 60 * 60
+    for name, calls in zip(names, (1, 0.5), strict=True):
+        scrapes = [(end - 60 * ago - 6, calls * rps) for ago, rps in enumerate(past[::-1].tolist())]
+        prometheus.write(("rps", {"namespace": namespace, "service": name}, scrapes[::-1]))
     for step in range(30):
         readings = env.batch.readings[0].copy()
         server.now = MIDNIGHT + readings["time_of_day"][0]
@@ -119,7 +124,7 @@ def test_the_same_state_gives_the_same_observation(kube, prometheus, autoscaler_
         decided = ~readings["missing"]
         assert (pilot.batch.targets[0] == env.batch.targets[0])[decided].all()
     still = {name for name, values in env.view(np.array(seen)).items() if np.ptp(values) == 0}
-    assert still == {"own_queues"}  # every other feature was put to the test
+    assert still == {"own_queues", "late_weight"}  # every other feature was put to the test
 
 
 def test_the_default_queries_on_a_histogram(kube, prometheus):
@@ -182,3 +187,23 @@ def test_load_does_not_sink_while_its_samples_age(kube, prometheus, span):
     server.now, queries["cpu"] = last + 61, "0.5"
     with pytest.raises(NoSample, match="rps is missing or stale"):
         meter.measure(pods, server.now)
+
+
+def test_the_past_counts_the_pods_of_earlier_revisions_and_no_others(kube, prometheus):
+    namespace, now = kube.namespace(), MIDNIGHT + 30 * 86400 + 20
+    for pod, first, last, rps in [
+        ("web-7c9d8f6b5-x2k4p", 3000, 1000, 40),
+        ("web-5f6d7b8c9-q9z7w", 900, 0, 70),
+        ("web-admin-5f6d7b8c9-b4c5d", 3000, 0, 999),
+    ]:
+        scrapes = [(now - ago, 1e9 - rps * ago) for ago in range(60 * first, 60 * last - 1, -15)]
+        labels = {"namespace": namespace, "pod": pod}
+        prometheus.write(("http_request_duration_seconds_count", labels, scrapes))
+    batch = make_env(load_agent("autoscale", "hpa", "autoscale/diurnal", {})[1]).unwrapped.batch
+    workload = Workload(kube.api, namespace, "deployment", "web")
+    past = Meter(Prometheus(prometheus.url), DEFAULTS, workload, batch.services.specs[0], 60).past(
+        now
+    )
+    assert past[-2998:-1002] == pytest.approx(40)
+    assert past[-898:] == pytest.approx(70)
+    assert np.isnan(past[:-3001]).all() and np.isnan(past[-998:-902]).all()

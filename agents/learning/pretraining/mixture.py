@@ -15,6 +15,8 @@ _LOUDEST = 2.0  # times the median group's errors, in a rollout
 
 
 class Mixture(BatchVecEnv):
+    terms_of_each = False
+
     def __init__(self, draw: Callable[[], Adapter], worlds: int, group: int) -> None:
         super().__init__([draw() for _ in range(worlds)], group)
         self.draw, self._ages, self._played = draw, np.zeros(worlds), np.zeros(self.shape, bool)

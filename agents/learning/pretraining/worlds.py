@@ -33,7 +33,8 @@ class Pretraining:
 def _services(draw: Draws, size: int) -> Autoscaling:
     """Most hold unrelated services, which each seem to be alone."""
     kind = draw.weighted({"alone": 0.75, "neighbours": 0.1, "application": 0.15})
-    own = Autoscaling(make_batch(random_services(draw, _SERVICES, kind == "application"), size))
+    scenario = random_services(draw, _SERVICES, kind == "application")
+    own = Autoscaling(make_batch(scenario.model_copy(update={"randomize": True}), size))
     if kind == "alone":
         own.batch.trends["work_share"] = 1.0
     # Rough loads cost more and vary more, and would drown out the smooth ones.
@@ -45,7 +46,7 @@ def _services(draw: Draws, size: int) -> Autoscaling:
     return own
 
 
-AUTOSCALER = Pretraining("autoscale/diurnal", lambda draw: random_services(draw, 1), _services, 4)
+AUTOSCALER = Pretraining("autoscale/diurnal", lambda draw: random_services(draw, 1), _services, 8)
 
 
 def _nodes(draw: Draws, size: int) -> Placing:

@@ -1,12 +1,17 @@
 """What agents trade against late requests, beside curves of a rule at other settings."""
 
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from ...core.comparison import Comparison
 from ...core.episodes import Played
+from ...core.statistics import estimate
 from .canvas import Chart, chart, colour, label, new_figure
 
 _FEWEST_MISSED = 0.001  # percent: the foot of the logarithmic axis
+_LONGEST_BAR = 10  # downward, as a factor: an interval may reach zero, and the axis cannot
 
 
 class LatenessPlot:
@@ -17,14 +22,27 @@ class LatenessPlot:
         self.axes.yaxis.set_major_formatter("{x:g}%")
         self.axes.yaxis.set_minor_formatter("")
 
-    def add_curve(self, name: str, settings: dict[str, Played], labelled: bool = True) -> None:
-        """The keys of `settings` are written beside their points, or else the curve is dotted."""
-        points, style = list(map(self._point, settings.values())), "-" if labelled else ":"
-        xs, ys = zip(*points, strict=True)
-        self.axes.plot(xs, ys, style, marker=".", color="#888888", label=label(name))
+    def add_curve(self, name: str, settings: dict[str, Played]) -> None:
+        """The keys of `settings` are written beside their points."""
+        points = list(map(self._point, settings.values()))
+        self.axes.plot(*zip(*points, strict=True), marker=".", color="#888888", label=label(name))
         place: Any = {"xytext": (4, 4), "textcoords": "offset points"}
-        for text, point in zip(settings, points, strict=True) if labelled else ():
+        for text, point in zip(settings, points, strict=True):
             self.axes.annotate(text, point, color="#666666", fontsize=8, **place)
+
+    def add_agents_curve(self, number: int, curve: Sequence[Played], worth: float) -> None:
+        xs, ys = np.transpose([self._point(played) for played in curve])
+        self.axes.plot(xs, ys, marker=".", color=colour(number))
+        if worth >= 2:
+            across = [estimate(self._at_equal_load(played), worth).margin for played in curve]
+            up = np.array([estimate(played.missed, worth).margin for played in curve])
+            down = np.minimum(up, ys * (1 - 1 / _LONGEST_BAR))
+            self.axes.errorbar(xs, ys, [down, up], across, "none", color=colour(number), alpha=0.3)
+
+    def _at_equal_load(self, played: Played) -> Any:
+        """All agents meet the same busy and quiet episodes, so that is no doubt between them."""
+        own, load = played.metrics[self.metric], played.metrics["load_index"]
+        return own - load * own.mean() / (load.mean() or 1.0)
 
     def with_agents(self, comparison: Comparison, title: str, caption: str) -> Chart:
         everyone = comparison.results | comparison.unguarded
@@ -43,5 +61,4 @@ class LatenessPlot:
         return chart(title, f"{caption} {floor}", self.figure)
 
     def _point(self, played: Played) -> tuple[float, float]:
-        missed = played.mean("late_pct") + played.mean("dropped_pct")
-        return played.mean(self.metric), max(missed, _FEWEST_MISSED)
+        return played.mean(self.metric), max(played.missed.mean(), _FEWEST_MISSED)

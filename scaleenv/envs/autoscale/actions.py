@@ -29,6 +29,19 @@ def action_space(mode: str, specs: Records) -> spaces.Space[Any]:
     return spaces.Discrete(choices[0]) if len(specs) == 1 else spaces.MultiDiscrete(choices)
 
 
+def relative_counts(most: int) -> Ints:
+    """[count, action]: what each `relative` action asks for."""
+    _fill_counts(counts := np.empty((most + 1, len(RELATIVE_FACTORS)), np.int64))
+    return counts
+
+
+@kernel
+def _fill_counts(counts: Ints) -> None:
+    for current in range(counts.shape[0]):
+        for action in range(counts.shape[1]):
+            counts[current, action] = _wanted(_RELATIVE, float(action), current)
+
+
 @step_kernel
 def decide(
     mode: int,

@@ -1,6 +1,7 @@
 """What the agent sees: a row of features for each service, made from the readings alone."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,7 @@ _CPU_TARGET, _MEMORY_TARGET = 0.5, 0.8
 _RECENT = 2 * MINUTE
 _SMALL = 0.25  # replicas' worth of load, added before a ratio so that idle services have one
 
-_USUAL_WEIGHT = 10.0
+_USUAL, _USUAL_WEIGHT = 8.0, 10.0  # replicas, and late_weight
 
 # Memories of the load, in replicas' worth as the scenario has them.
 TREND = record(
@@ -81,6 +82,11 @@ def build_trends(scenario: AutoscaleScenario, mean_rps: Floats, size: int) -> Re
     trends["work_share"] = np.sqrt(work / (work.sum() or 1.0))
     trends["goal"] = goal_feature(scenario.late_weight)
     return trends
+
+
+def amount_of(feature: Any) -> Any:
+    """The replicas that the feature `replicas` or `load` stands for."""
+    return (_USUAL + (_USUAL + 2 * _SMALL) * feature) / (1 - feature)
 
 
 def goal_feature(late_weight: float) -> float:
@@ -146,12 +152,12 @@ def _features(
     return (
         _clip(sample.ready_cpu / (spec.cpu * _CPU_TARGET) - 1.0),
         _clip(sample.ready_memory / (spec.memory * _MEMORY_TARGET) - 1.0),
-        _compare(reading.replicas, 8.0, 0.5),
+        _compare(reading.replicas, _USUAL, 0.5),
         _compare(reading.replicas, 1.5 * recent, 3.0),
         _compare(reading.ready, 1.5 * recent, 3.0),
         reading.starting / replicas,
         reading.pending / replicas,
-        _compare(recent, 8.0, 0.5),
+        _compare(recent, _USUAL, 0.5),
         _compare(trend.now, trend.recent, 4.0),
         _compare(trend.before, trend.recent, 4.0),
         _compare(trend.ten_minutes, trend.recent, 4.0),

@@ -12,22 +12,17 @@ from ...scenario.units import DAY, HOUR, MINUTE
 from ..patterns import generate
 from .draws import Draws
 
-LATE_WEIGHT = 10  # in all of them, since no observation shows it
-
 
 def random_services(draw: Draws, count: int, related: bool = False) -> AutoscaleScenario:
     """`related` services are one application, in which each but the first has a caller."""
     interval = draw.weighted({10: 0.05, 15: 0.3, 30: 0.55, 60: 0.1})
     keys: dict[str, Any] = {"interval": interval, "episode": interval * draw.between(300, 720)}
-    keys["late_weight"] = LATE_WEIGHT
     keys["guard"] = {
         "kind": draw.weighted({"none": 0.8, "window": 0.1, "cooldown": 0.05, "ramp": 0.05})
     }
     if draw.chance(0.25):
         keys["metrics"] = {"lag": draw.one_of(0, 15, 30, 60), "noise": draw.between(0, 0.1)}
         keys["metrics"]["missing"] = draw.one_of(0, 0.05)
-    if draw.chance(0.25):
-        keys["mismatch"] = {"startup": [0.7, 1.4], "cpu_per_request": [0.75, 1.3]}
     services = [_service(draw, f"s{number}") for number in range(count)]
     if related:
         _relate(draw, services)
@@ -78,10 +73,11 @@ def _service(draw: Draws, name: str) -> dict[str, Any]:
     mean = {"mean_rps": busy * plain.replica_rps}
     least = draw.weighted({0: 0.06, 1: 0.79, 2: 0.1, 3: 0.05})
     keys["replicas"] = {"min": least, "max": math.ceil(4 + busy * draw.one_of(3, 6, 12, 12))}
-    if least and draw.chance(0.55):
+    if least and draw.chance(0.35):
         return keys | {"load": {"function": f"{__name__}:sampled_load"} | mean}
     idle = {} if least else {"idle_share": draw.between(0.2, 0.8)}
-    return keys | {"load": _pattern(draw) | mean | idle}
+    schedule = {"schedule": _schedule(draw)} if draw.chance(0.5) else {}
+    return keys | {"load": _pattern(draw) | mean | idle | schedule}
 
 
 def _pattern(draw: Draws) -> dict[str, Any]:
@@ -98,6 +94,21 @@ def _pattern(draw: Draws) -> dict[str, Any]:
         "burst_rise": rise,
         "burst_fall": rise * draw.scale(2, 10),
     }
+
+
+def _schedule(draw: Draws) -> dict[str, Any]:
+    """Jobs that come every hour or more often, and things that happen once a day."""
+    periods = [MINUTE * draw.one_of(15, 20, 30, 30, 60, 60) for _ in range(draw.one_of(0, 1, 1, 2))]
+    periods += [DAY] * draw.one_of(2, 6, 12, 24)
+    events, height = [], draw.scale(0.2, 5)
+    for every in periods:
+        lasts = draw.scale(2 * MINUTE, min(0.4 * every, 4 * HOUR))
+        event = {"every": every, "lasts": lasts, "height": height * draw.scale(0.3, 2)}
+        event["at"] = draw.between(0, every) // MINUTE * MINUTE
+        event["ramp"] = draw.scale(10, min(lasts, 20 * MINUTE))
+        event["jitter"] = draw.weighted({0: 0.6, 30: 0.2, 2 * MINUTE: 0.2})
+        events.append(event | {"days": draw.weighted({"all": 0.85, "weekdays": 0.15})})
+    return {"events": events, "fails": draw.one_of(0, 0, 0.05, 0.2)}
 
 
 def _relate(draw: Draws, services: list[dict[str, Any]]) -> None:
