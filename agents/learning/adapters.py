@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium import spaces
 
 from scaleenv import InputError
-from scaleenv.envs.autoscale import credit
 from scaleenv.envs.autoscale import observation as autoscale
+from scaleenv.envs.autoscale.credit import Credit
 from scaleenv.envs.pools.scheduling import PROFILES
 from scaleenv.envs.reclaim import observation as reclaim
 from scaleenv.jit import Bools, Floats, Ints
@@ -156,8 +156,8 @@ class Autoscaling(PerService):
 
     def __init__(self, batch: Any) -> None:
         super().__init__(batch)
-        self.visits, specs = batch.scenario.visits(), batch.services.specs
-        busy = batch.demand.mean_rps @ self.visits / specs["replica_rps"]
+        self.credit, specs = Credit(batch), batch.services.specs
+        busy = batch.demand.mean_rps @ self.credit.visits / specs["replica_rps"]
         self.own_cores = (busy + 1) * specs["cpu"]
         # A small service can make the whole application late, so its own size is no fair scale.
         self.cores = np.sqrt(self.own_cores * self.own_cores.mean())
@@ -169,13 +169,13 @@ class Autoscaling(PerService):
         if batch.scenario.reward.kind != "cost":
             return batch.rewards.repeat(self.learners)
         work = batch.monitor.truth["offered"] * batch.services.actual["cpu_per_request"]
-        cost = credit.core_seconds(batch, self.visits) / batch.interval
+        cost = self.credit.core_seconds() / batch.interval
         # A randomised episode with more work, or dearer lateness, should teach no more than others.
         goals = batch.accounts.prices["goal"] / (batch.scenario.late_weight or 1.0)
         sizes = batch.work_factors[:, None] * np.maximum(goals[:, None], 1) ** _GOAL_POWER
         paid = (self.usual_cost_index * work - cost) / sizes
         if not batch.scenario.reward.churn:
-            paid -= _EVENT_PRICE * self.own_cores * credit.changed(batch)
+            paid -= _EVENT_PRICE * self.own_cores * self.credit.changed()
         return self.scale * paid / self.cores
 
 

@@ -43,14 +43,16 @@ class Advantages(BaseCallback):
         advantages = _traced(errors, discounts * traces)
         rows = np.arange(model.n_envs)
         groups = rows // (learners * self.env.group) * learners + rows % learners
-        buffer.returns[:] = buffer.values + self.adjusted(advantages, groups)
+        weights = self.weights(advantages, groups)
+        buffer.returns[:] = buffer.values + weights * advantages
         if self.env.group > 1:
             moments = moments[:-1] * model.n_envs
             advantages -= _of_others(advantages, moments + groups, moments + rows)
-        buffer.advantages[:] = self.adjusted(advantages, groups)
+        buffer.advantages[:] = weights * advantages
 
-    def adjusted(self, advantages: Floats, groups: Ints) -> Floats:
-        return advantages
+    def weights(self, advantages: Floats, groups: Ints) -> Floats:
+        """[row]: how much it counts."""
+        return np.ones(len(groups))
 
 
 def _traced(errors: Floats, decays: Floats) -> Floats:

@@ -1,15 +1,12 @@
-steps: 32_000_000
-envs: 960
-twins: 4
-checkpoints: 4
+steps: 48_000_000
+envs: 1920
+checkpoints: 3
 validation_episodes: 160
 hyperparameters:
-  learning_rate: 0.003
-  n_steps: 64
-  batch_size: 2048
+  learning_rate: 0.002
+  batch_size: 4096
   n_epochs: 2
-  gamma: 0.96
-  gae_lambda: 0.75
-  ent_coef: 0.002
-  max_grad_norm: 5
-  policy_kwargs: {activation_fn: relu}
+  gamma: 0.955
+  gae_lambda: 0.9
+  ent_coef: 0.005
+  policy_kwargs: {net_arch: [128, 64]}

@@ -1,6 +1,6 @@
 description: PPO against the tuned HPA on every load
 anchors: [hpa, hpa-tuned]
-agents: [scheduled-tuned, predictive-tuned, pretrained, oracle]
+agents: [scheduled-tuned, predictive-tuned, oracle]
 train: {ppo: {}}
 seeds: 3
 episodes: 100
@@ -43,7 +43,7 @@ groups:
         scenario: autoscale/diurnal
         set: {services.0.load.trace: $DATA/requests/AzureLLMInferenceTrace_conv.csv}
   scheduled-traces:
-    agents: [scheduled-tuned, "predictive-tuned:seasons=false", predictive-tuned, pretrained, oracle]
+    agents: [scheduled-tuned, "predictive-tuned:seasons=false", predictive-tuned, oracle]
     scenarios:
       - name: crane_input0
         scenario: autoscale/diurnal

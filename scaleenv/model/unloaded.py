@@ -8,9 +8,13 @@ from .latency import MOMENTS, load, lognormal, repeated, share_longer, store, th
 
 def least_late(specs: Records, calls: Records, rps: Floats) -> float:
     """A percentage of the requests from outside, of which each service gets `rps`."""
-    shares = np.zeros(len(specs))
-    _late_by_work(specs, calls, np.zeros(len(specs), MOMENTS), shares)
-    return float(100 * shares @ rps / (rps.sum() or 1.0))
+    return float(100 * late_by_work(specs, calls) @ rps / (rps.sum() or 1.0))
+
+
+def late_by_work(specs: Records, calls: Records) -> Floats:
+    """[service]: a share of its requests."""
+    _late_by_work(specs, calls, np.zeros(len(specs), MOMENTS), shares := np.zeros(len(specs)))
+    return shares
 
 
 @kernel

@@ -10,6 +10,8 @@ from ...tasks import TASKS, sign
 from .bootstrap import Interval, alone
 from .scores import Sheet, agents_of, by_group
 
+_EVENTS = "scale_events"
+
 
 def overall_table(scores: Sequence[tuple[str, str, int, Interval]], sheets: list[Sheet]) -> Table:
     groups = by_group(sheets)
@@ -58,6 +60,10 @@ def group_tables(group: str, sheets: list[Sheet]) -> Iterator[Table]:
     if any(len(result.runs) > 1 for sheet in sheets for result in sheet.results.values()):
         caption += " ± is the 95% interval over training seeds."
     yield Table(group, caption + " CPU is one training's time." * bool(trained), means)
+
+    if _EVENTS in TASKS[sheets[0].case.scenario.task].columns:
+        caption = f"{group}: mean {_EVENTS} an episode."
+        yield Table(f"{group}-events", caption, _grid(sheets, agents, _events))
 
     others = [name for name in agents if any(name != s.case.anchors[1] for s in sheets)]
     caption = (
@@ -117,6 +123,10 @@ def _mean(sheet: Sheet, agent: str) -> str:
     assert mean
     several = len(sheet.results[agent].runs) > 1
     return spell(mean, _places(sheet)) if several else f"{mean.mean:.{_places(sheet)}f}"
+
+
+def _events(sheet: Sheet, agent: str) -> str:
+    return f"{fmean(fmean(run[_EVENTS]) for run in sheet.results[agent].runs.values()):.0f}"
 
 
 def _difference(sheet: Sheet, agent: str) -> str:

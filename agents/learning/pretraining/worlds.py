@@ -40,7 +40,7 @@ def _services(draw: Draws, size: int) -> Autoscaling:
     # Rough loads cost more and vary more, and would drown out the smooth ones.
     own.batch.seed([int(draw.rng.integers(2**40))] * size)
     own.batch.reset()
-    rates = np.log(own.visits.T @ own.batch.rates[0] + 1e-9)
+    rates = np.log(own.credit.visits.T @ own.batch.rates[0] + 1e-9)
     roughness = 0.25 + 6 * np.median(abs(rates[:, 4:] - rates[:, :-4]), axis=1)
     own.cores = roughness * (own.cores if kind == "application" else own.own_cores)
     return own

@@ -5,37 +5,46 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...jit import Bools, Floats
+from ...model.unloaded import late_by_work
 
 if TYPE_CHECKING:
     from .batch import AutoscaleBatch
 
 
-def core_seconds(batch: "AutoscaleBatch", visits: Floats) -> Floats:
-    """[row, service]: each one's part of the last step's cost."""
-    specs, usage = batch.services.specs, batch.services.usage
-    _, _, late, churn = batch.terms.T[:, :, None] * batch.accounts.prices["unit"][0]
-    moved = changed(batch) + 1e-12
-    own = usage["pod_seconds"] * specs["cpu"] - late * blame(batch, visits)
-    return own - churn * moved / moved.sum(axis=1, keepdims=True)
+class Credit:
+    def __init__(self, batch: "AutoscaleBatch") -> None:
+        self.batch, self.visits = batch, batch.scenario.visits()
+        self.floors = np.zeros(batch.readings.shape)
 
+    def core_seconds(self) -> Floats:
+        """[row, service]: each one's part of the last step's cost."""
+        batch = self.batch
+        specs, usage, prices = batch.services.specs, batch.services.usage, batch.accounts.prices
+        moved = self.changed() + 1e-12
+        churn = batch.terms[:, -1:] * prices["unit"][0] * moved / moved.sum(axis=1, keepdims=True)
+        return usage["pod_seconds"] * specs["cpu"] + prices["goal"][:, None] * self._blame() - churn
 
-def changed(batch: "AutoscaleBatch") -> Bools:
-    """[row, service]: whether the last step changed its count."""
-    return np.minimum(batch.readings["since_up"], batch.readings["since_down"]) <= batch.interval
+    def changed(self) -> Bools:
+        """[row, service]: whether the last step changed its count."""
+        readings = self.batch.readings
+        return np.minimum(readings["since_up"], readings["since_down"]) <= self.batch.interval
 
-
-def blame(batch: "AutoscaleBatch", visits: Floats) -> Floats:
-    """[row, service]: each entry's late work goes to the services on its way, by their waits."""
-    usage = batch.services.usage
-    if len(visits) == 1:
-        return np.ones(usage.shape)
-    missed = usage["outside"] * batch.services.specs["work"] * (usage["late"] + usage["dropped"])
-    waits = usage["own_wait_square"] / (usage["arrived"] + 1e-12) + 1e-12
-    shares = waits * ((missed / (waits @ visits.T)) @ visits) + 1e-30
-    shares /= shares.sum(axis=1, keepdims=True)
-    # Once the nodes are full, those who hold idle cores are as much at fault as those who queue.
-    specs = batch.services.specs
-    idle = usage["pod_seconds"] - usage["served"] / specs["replica_rps"]
-    idle = np.maximum(idle, 0) * specs["cpu"] + 1e-30
-    crowded = batch.readings["pending"].any(axis=1, keepdims=True)
-    return np.where(crowded, (shares + idle / idle.sum(axis=1, keepdims=True)) / 2, shares)
+    def _blame(self) -> Floats:
+        """[row, service]: an entry's late work goes to the services on its way, by their waits."""
+        batch, visits = self.batch, self.visits
+        specs, actual, usage = batch.services.specs, batch.services.actual, batch.services.usage
+        missed = usage["late"] + usage["dropped"]
+        if len(visits) == 1:
+            return usage["outside"] * actual["work"] * missed
+        # For what is late with no wait at all, each would add replicas only to pass the blame on.
+        for row in np.flatnonzero(batch.clocks["step"] == 1):
+            self.floors[row] = late_by_work(actual[row], batch.services.calls)
+        missed = usage["outside"] * actual["work"] * np.maximum(missed - self.floors, 0)
+        waits = usage["own_wait_square"] / (usage["arrived"] + 1e-12) + 1e-12
+        blame = waits * ((missed / (waits @ visits.T)) @ visits)
+        # On full nodes, those who hold idle cores are as much at fault as those who queue.
+        idle = usage["pod_seconds"] - usage["served"] / actual["replica_rps"]
+        idle = np.maximum(idle, 0) * specs["cpu"] + 1e-30
+        holding = missed.sum(axis=1, keepdims=True) * idle / idle.sum(axis=1, keepdims=True)
+        crowded = batch.readings["pending"].any(axis=1, keepdims=True)
+        return np.where(crowded, (blame + holding) / 2, blame)
