@@ -178,8 +178,10 @@ def _resume(model: Any, log: Checkpoints) -> None:
     best = stored_policy(log.folder, run, spaces, model.env.scenario)
     score = log.play(policy_recipe(best, task, log.folder)).mean(log.objective)
     scored = run.best and run.best.model_copy(update={"score": score})
-    log.run = run.model_copy(update={"best": scored, "layout": task.adapter.layout})
-    if run.layout != task.adapter.layout:
+    layout = task.adapter.layout
+    weights = runs.late_weights(log.scenario, run.settings, layout)
+    log.run = run.model_copy(update={"best": scored, "layout": layout, "late_weights": weights})
+    if run.layout != layout:
         save_weights(log.folder, best)
         with replacing(log.folder / runs.CHECKPOINT) as partial:
             model.save(partial)

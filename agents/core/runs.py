@@ -82,7 +82,7 @@ def describe_run(
         task=scenario.task,
         env_options={key: getattr(scenario, key) for key in agent_keys},
         layout=layout,
-        late_weights=_late_weights(scenario, settings) if "late_weight" in layout.row else None,
+        late_weights=late_weights(scenario, settings, layout),
         architecture=" ".join(str(network).split()),
         settings=settings,
         scenario_identity=scenario.identity(),
@@ -91,7 +91,9 @@ def describe_run(
     )
 
 
-def _late_weights(scenario: Any, settings: Settings) -> tuple[float, float]:
+def late_weights(scenario: Any, settings: Settings, layout: Layout) -> tuple[float, float] | None:
+    if "late_weight" not in layout.row:
+        return None
     varies = (settings.randomize or scenario.randomize) and scenario.reward.kind == "cost"
     lowest, highest = LATE_WEIGHT_FACTORS if varies else (1, 1)
     return lowest * scenario.late_weight, highest * scenario.late_weight

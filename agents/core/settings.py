@@ -86,7 +86,8 @@ def _defaults(scenario: Any) -> dict[str, Any]:
     if has_several_services(scenario):
         defaults = _merge(defaults, {"algorithms": several})
     for own in (one.get("hyperparameters", {}) for one in defaults["algorithms"].values()):
-        own |= {key: _horizon(scenario)[key] for key in own if own[key] == "startup"}
+        if own.get("gamma") == "startup":
+            own["gamma"] = _discount(scenario)
     return defaults
 
 
@@ -94,11 +95,10 @@ def has_several_services(scenario: Scenario) -> bool:
     return len(getattr(scenario, "services", ())) > 1
 
 
-def _horizon(scenario: Any) -> dict[str, float]:
+def _discount(scenario: Any) -> float:
     """Far enough to see a new pod pay off, and no farther: the rest is noise."""
     startup = fmean(service.useful_after for service in scenario.services) / scenario.interval
-    gamma, gae_lambda = 1 - 1 / (5 + 6 * startup), 1 - 1 / (4 + 3 * startup)
-    return {"gamma": round(gamma, 3), "gae_lambda": round(gae_lambda, 3)}
+    return round(1 - 1 / (5 + 6 * startup), 3)
 
 
 def _merge(base: Any, changes: Any) -> Any:

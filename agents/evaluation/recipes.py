@@ -17,7 +17,7 @@ from scaleenv.plugins import import_callable, reference_of
 
 from ..baselines.base import TUNED, Baseline, baseline_recipe
 from ..core.interface import Agent, Recipe, batch_of
-from ..learning.pretraining.shipped import POLICIES, PRETRAINED, SHIPPED_NOTE, shipped_folder
+from ..learning.pretraining.shipped import POLICIES, PRETRAINED, shipped_folder, shipped_note
 from ..tasks import TASKS
 
 
@@ -77,8 +77,7 @@ def resolve(
         from .policies import run_recipe
 
         recipe = run_recipe(shipped, scenario, False, late_weight)
-        goal = "".join(recipe.note.partition("; it acts as if")[1:])
-        return replace(recipe, note=SHIPPED_NOTE + goal, method="")
+        return replace(recipe, note=shipped_note(recipe.note), method="")
     # A shell leaves ~ as it is after a comma.
     folder = Path(name).expanduser() if name.startswith("~/") else Path(name)
     if folder.is_file():

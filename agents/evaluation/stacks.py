@@ -20,7 +20,7 @@ from scaleenv.sources import hash_reachable
 from ..baselines.base import TUNED, Baseline, RandomAgent
 from ..baselines.searched import Searched
 from ..core.interface import Recipe, batch_of
-from ..learning.pretraining.shipped import PRETRAINED, SHIPPED_NOTE, shipped_folder
+from ..learning.pretraining.shipped import PRETRAINED, shipped_folder, shipped_note
 from ..tasks import TASKS
 
 TASK_OF: dict[str, str] = dict(zip(ROLES, ("autoscale", "place", "provision"), strict=True))
@@ -129,7 +129,7 @@ def _part(role: str, name: str, scenario: ClusterScenario, allow_code: bool) -> 
     from .policies import run_installer
 
     install, note = run_installer(role, TASK_OF[role], folder, scenario, allow_code)
-    note = SHIPPED_NOTE if shipped else note
+    note = shipped_note(note) if shipped else note
     return _Part(role, name, install, note=note, learned=True)
 
 

@@ -152,7 +152,7 @@ class Autoscaling(PerService):
     """Each service is paid for what it caused, over its own mean load."""
 
     layout, usual_cost_index = Layout(row=autoscale.FEATURES), 1.5
-    unseen = autoscale.SEASONAL
+    unseen = (*autoscale.SEASONAL, "pending", "metrics_missing", "cooldown_up", "cooldown_down")
 
     def __init__(self, batch: Any) -> None:
         super().__init__(batch)

@@ -1,12 +1,9 @@
-steps: 48_000_000
+steps: 36_000_000
 envs: 1920
-checkpoints: 3
+checkpoints: 1
 validation_episodes: 160
 hyperparameters:
-  learning_rate: 0.002
-  batch_size: 4096
-  n_epochs: 2
+  learning_rate: 0.0025
   gamma: 0.955
-  gae_lambda: 0.9
   ent_coef: 0.005
   policy_kwargs: {net_arch: [128, 64]}

@@ -6,7 +6,7 @@ validation_episodes: 48
 randomize: true
 
 # What each algorithm changes of the above. Any other keeps Stable-Baselines3's defaults.
-# `startup` stands for a value that follows the services' mean start-up time.
+# A gamma of `startup` follows the services' mean start-up time.
 algorithms:
   ppo: &ppo
     steps: 5_000_000
@@ -21,7 +21,7 @@ algorithms:
       batch_size: 2048
       n_epochs: 1
       gamma: startup
-      gae_lambda: startup
+      gae_lambda: 0.9 # with a longer trace, a policy for slow starts learns never to move
       ent_coef: 0.015
       max_grad_norm: 5
       policy_kwargs:
@@ -30,9 +30,9 @@ algorithms:
         optimizer_kwargs: {eps: 1.0e-5, fused: true}
   maskable-ppo: *ppo
   a2c:
-    hyperparameters: {gamma: startup, gae_lambda: startup, n_steps: 16, normalize_advantage: true}
+    hyperparameters: {gamma: startup, gae_lambda: 0.8, n_steps: 16, normalize_advantage: true}
   trpo:
-    hyperparameters: {gamma: startup, gae_lambda: startup, n_steps: 128, batch_size: 1024}
+    hyperparameters: {gamma: startup, gae_lambda: 0.8, n_steps: 128, batch_size: 1024}
   dqn: &off-policy
     steps: 400_000
     envs: 32

@@ -93,9 +93,9 @@ def test_it_brings_its_own_action_to_a_live_cluster():
 
 @pytest.mark.parametrize("name", ["autoscale/diurnal", "cluster/shop"])
 def test_it_says_when_lateness_has_a_price_that_it_never_met(name):
-    usual, dear = (load_scenario(name, {"late_weight": weight}) for weight in (10, 50))
+    usual, dear = (load_scenario(name, {"late_weight": weight}) for weight in (50, 5000))
     assert "late_weight" not in resolve("pretrained", usual).note
-    assert "as if late_weight were 10" in resolve("pretrained", dear).note
+    assert "as if late_weight were 1000" in resolve("pretrained", dear).note
 
 
 def test_it_is_listed_for_the_tasks_that_have_one(scaleenv):

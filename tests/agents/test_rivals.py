@@ -10,7 +10,6 @@ import pytest
 from stable_baselines3 import PPO
 
 from scaleenv import InputError, load_scenario
-from scaleenv.envs.autoscale.credit import blame
 from scaleenv.wrappers import ForecastObservation
 from scaleenv_agents import evaluate, make_agent, train
 from scaleenv_agents.baselines.lstm.examples import collect, collect_second_days, errors_of
@@ -217,11 +216,25 @@ def test_lateness_is_charged_to_the_service_that_caused_it():
     bystander = fixed("bystander", 19, 1, slo="60s")
     scenario = world(fixed("front", 97, 20, calls={"db": 1}), fixed("db", 0, 5), bystander)
     env = training_env(
-        Autoscaling, scenario, load_settings(scenario, None, {"envs": 3, "twins": 1})
+        Autoscaling,
+        scenario,
+        load_settings(scenario, None, {"envs": 3, "twins": 1, "randomize": False}),
     )
     env.reset()
     env.step(np.full(3, 5))
-    assert blame(batch_of(env), scenario.visits())[0] == pytest.approx([0, 1, 0], abs=1e-3)
+    blame = env.adapters[0].credit.blame()[0]
+    assert blame / blame.sum() == pytest.approx([0, 1, 0], abs=1e-3)
+
+
+def test_lateness_that_no_replica_takes_away_is_charged_to_nobody():
+    roomy = {"replicas": {"initial": 50}, "work_spread": 1}
+    front = steady("front", 97, calls={"db": 1}, **roomy)
+    scenario = world(front, steady("db", 0, **roomy))
+    env = training_env(Autoscaling, scenario, load_settings(scenario, None, {"randomize": False}))
+    env.reset()
+    env.step(np.full(env.num_envs, 5))
+    assert env.batch.metrics(0)["late_pct"] > 2
+    assert env.adapters[0].credit.blame() == pytest.approx(0, abs=1e-3)
 
 
 def test_a_forecaster_and_an_algorithm_need_no_name_in_python(tiny_config, tmp_path):

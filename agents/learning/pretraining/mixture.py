@@ -11,7 +11,7 @@ from ..advantages import Advantages
 from ..vec_env import BatchVecEnv
 
 _SHORTEST = 200  # steps of a scenario, since making one costs as much
-_LOUDEST = 0.5  # times the median group's errors
+_LOUDEST = 1.0  # times the median group's errors
 _PACE, _MOST_SURPRISE = 0.25, 10.0
 
 

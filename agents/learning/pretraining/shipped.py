@@ -6,7 +6,6 @@ from scaleenv import InputError
 from scaleenv.scenario.loading import CONFIGS
 
 PRETRAINED = "pretrained"
-SHIPPED_NOTE = "shipped with scaleenv, and trained on random generated scenarios alone"
 FOLDER = CONFIGS / PRETRAINED
 POLICIES = sorted(path.stem for path in FOLDER.glob("*.yaml"))  # the tasks that have one
 
@@ -25,3 +24,9 @@ def shipped_folder(name: str, task: str) -> Path | None:
             "and cluster; `scaleenv train` makes a policy for any task"
         )
     return FOLDER / task
+
+
+def shipped_note(of_run: str) -> str:
+    """In place of the note on it as a run, of which only its late_weight concerns a user."""
+    goal = "".join(of_run.partition("; it acts as if")[1:])
+    return f"shipped with scaleenv, and trained on random generated scenarios alone{goal}"

@@ -32,7 +32,7 @@ class Pretraining:
 
 def _services(draw: Draws, size: int) -> Autoscaling:
     """Most hold unrelated services, which each seem to be alone."""
-    kind = draw.weighted({"alone": 0.75, "neighbours": 0.1, "application": 0.15})
+    kind = draw.weighted({"alone": 0.6, "neighbours": 0.05, "application": 0.35})
     scenario = random_services(draw, _SERVICES, kind == "application")
     own = Autoscaling(make_batch(scenario.model_copy(update={"randomize": True}), size))
     if kind == "alone":

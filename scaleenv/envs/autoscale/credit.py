@@ -22,14 +22,14 @@ class Credit:
         specs, usage, prices = batch.services.specs, batch.services.usage, batch.accounts.prices
         moved = self.changed() + 1e-12
         churn = batch.terms[:, -1:] * prices["unit"][0] * moved / moved.sum(axis=1, keepdims=True)
-        return usage["pod_seconds"] * specs["cpu"] + prices["goal"][:, None] * self._blame() - churn
+        return usage["pod_seconds"] * specs["cpu"] + prices["goal"][:, None] * self.blame() - churn
 
     def changed(self) -> Bools:
         """[row, service]: whether the last step changed its count."""
         readings = self.batch.readings
         return np.minimum(readings["since_up"], readings["since_down"]) <= self.batch.interval
 
-    def _blame(self) -> Floats:
+    def blame(self) -> Floats:
         """[row, service]: an entry's late work goes to the services on its way, by their waits."""
         batch, visits = self.batch, self.visits
         specs, actual, usage = batch.services.specs, batch.services.actual, batch.services.usage
