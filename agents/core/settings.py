@@ -41,6 +41,7 @@ class Settings(Section):
     search: Search | None = None  # of weights to start from, in place of random ones
     randomize: bool = False  # the world and the late_weight, where the scenario has that key
     wants_count: bool = False  # whether an autoscaler has ReplicaPolicy, or SB3's MlpPolicy
+    least_entropy: float = Field(0.0, ge=0)  # of ppo and maskable-ppo
     decay: bool = False  # of the learning rate, in a line to 0
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
 

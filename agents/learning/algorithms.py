@@ -19,6 +19,7 @@ from scaleenv.plugins import import_callable
 
 from ..core.settings import Settings
 from .advantages import Advantages
+from .entropy import EntropyFloor
 from .factored import FactoredPPO
 from .policies import POLICIES
 from .replica_policy import MaskableReplicaPolicy, ReplicaPolicy
@@ -26,10 +27,13 @@ from .replica_policy import MaskableReplicaPolicy, ReplicaPolicy
 
 class _WithAdvantages:
     advantages = Advantages
+    least_entropy = 0.0
 
     def _init_callback(self: Any, callback: Any, *given: Any, **named: Any) -> Any:
         own = [callback] if isinstance(callback, BaseCallback) else callback or []
         own = own if isinstance(own, list) else [ConvertCallback(own)]
+        if self.least_entropy:
+            own = [EntropyFloor(self.least_entropy, self.ent_coef), *own]
         return super()._init_callback([self.advantages(), *own], *given, **named)  # type: ignore[misc]
 
 
@@ -99,6 +103,8 @@ def build_model(settings: Settings, env: Any, device: str = "cpu") -> BaseAlgori
         raise InputError(
             f"algo {settings.algo}: it returned {type(model).__name__}, not an SB3 model"
         )
+    if isinstance(model, GroupPPO | MaskableGroupPPO) and settings.least_entropy:
+        model.least_entropy = settings.least_entropy
     if isinstance(maker, type):
         _ignore_at_first(model.policy, env.adapters[0])
     return model

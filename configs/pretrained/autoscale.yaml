@@ -1,6 +1,7 @@
 steps: 36_000_000
 envs: 1920
 checkpoints: 1
+least_entropy: 0
 validation_episodes: 160
 hyperparameters:
   learning_rate: 0.0025

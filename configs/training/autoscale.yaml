@@ -13,6 +13,7 @@ algorithms:
     envs: 512
     twins: 4
     wants_count: true
+    least_entropy: 0.08
     checkpoints: 5
     decay: true
     hyperparameters:

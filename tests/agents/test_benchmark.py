@@ -21,7 +21,8 @@ from scaleenv_agents.learning.tensorboard import TensorBoardLog
 from scaleenv_agents.tasks import TASKS
 
 TINY = {"steps": 128, "envs": 4, "checkpoints": 1, "validation_episodes": 2}
-TINY["hyperparameters"] = {"n_steps": 32, "batch_size": 64}
+TINY["hyperparameters"] = {"n_steps": 32, "batch_size": 64, "n_epochs": 4}
+TINY["wants_count"] = False  # whose first decisions hardly depend on the seed
 SHORT, UPPER = {"episode": "20m"}, "hpa:target=0.6"
 WORLD = "autoscale/diurnal --set episode=20m"
 BENCHMARK = "benchmark suite.yaml --out out --jobs 1"

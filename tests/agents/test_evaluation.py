@@ -116,7 +116,7 @@ def test_a_model_is_shown_observations_as_its_vec_normalize_scales_them():
 
 def test_a_model_with_undeclared_wrappers_is_refused_before_it_trains():
     model = PPO("MlpPolicy", ForecastObservation(gym.make("scaleenv/Autoscale-v0", **SHORT)))
-    with pytest.raises(InputError, match=r"shape \(29,\).*model\.wrappers"):
+    with pytest.raises(InputError, match=r"shape \(44,\).*model\.wrappers"):
         model.learn(100, TensorBoardCallback())
     assert model.num_timesteps == 0
     model.wrappers = [ForecastObservation]

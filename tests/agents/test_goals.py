@@ -82,10 +82,11 @@ def test_the_discount_follows_the_start_up_time(algo):
 @pytest.mark.parametrize("count", [1, 7, 60, 900])
 def test_the_policy_moves_toward_the_count_that_it_wants_at_any_size(count):
     keys = {"nodes": None, "services.0.replicas": {"max": 5000, "initial": count}}
-    policy = make_ppo(make_vec_env("scaleenv/Autoscale-v0", 4)).policy
+    policy = make_ppo(make_vec_env("scaleenv/Autoscale-v0", 4), batch_size=128).policy
     torch.nn.init.zeros_(policy.mlp_extractor.head.weight)  # it now wants as many as the load fills
     for busy, expected in ((1, count), (2.5, int(2.5 * count + 0.5))):
         load = {"services.0.load": {"pattern": "constant", "mean_rps": 20 * count * busy}}
         env = gym.make("scaleenv/Autoscale-v0", overrides=keys | load)
-        env.step(policy.predict(env.reset(seed=0)[0], deterministic=True)[0])
+        env.reset(seed=0)
+        env.step(policy.predict(env.step(5)[0], deterministic=True)[0])
         assert env.unwrapped.batch.targets.item() == expected

@@ -62,6 +62,8 @@ def test_it_decides_as_it_did(name):
 def test_its_model_zip_opens_with_sb3(name, algorithm):
     _, states, actions = decided(name)
     model = algorithm.load(STORED / name / "model.zip")
+    if name.startswith("autoscale"):
+        states = states.reshape(-1, 43)[:, :28]  # the changelog's step
     np.testing.assert_allclose(model.predict(states, deterministic=True)[0], actions, atol=1e-5)
 
 
@@ -97,7 +99,7 @@ def test_a_run_from_before_a_feature_decides_without_it_and_then_learns_from_it(
     expected = model.policy.predict(states[:, kept], deterministic=True)[0]
     np.testing.assert_equal(make_agent(folder, env).predict(states)[0], expected)
     train(world_of("autoscale"), folder, resume=True, steps=1280, baselines=False)
-    assert read_run(folder).layout == run.layout
+    assert read_run(folder).layout == TASKS["autoscale"].adapter.layout
     assert PPO.load(folder / "checkpoint.zip").policy.mlp_extractor.policy_net[0].weight[:, 2].any()
     assert len(evaluate(world_of("autoscale"), [str(folder)], 1)) == 1
 

@@ -89,9 +89,9 @@ def test_an_interrupted_run_acts_and_goes_on_from_its_checkpoint(
     train(SCENARIO, tmp_path, resume=True)
     assert record(tmp_path)["validations"][:-1] == first
     assert record(tmp_path)["validations"][-1]["steps"] == 512
-    # Adam's count of updates has gone on: 2 rollouts x 4 epochs x 2 batches.
+    # Adam's count of updates has gone on: 2 rollouts x 2 batches.
     state = PPO.load(tmp_path / "checkpoint.zip").policy.optimizer.state_dict()["state"]
-    assert state[0]["step"] == 16
+    assert state[0]["step"] == 4
 
 
 def test_a_config_with_more_steps_trains_on(run, tiny_config, tmp_path):

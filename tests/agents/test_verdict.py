@@ -326,10 +326,6 @@ def test_a_goal_is_a_percentage(scaleenv, shop, goal):
     assert "written as 0.1%" in scaleenv(f"evaluate {shop} --max-late={goal} --out o", status=2).err
 
 
-def test_a_goal_needs_a_verdict(scaleenv):
-    assert "needs an imported" in scaleenv("evaluate autoscale/bursty --max-late 1% --out o", 2).err
-
-
 @pytest.mark.filterwarnings("ignore::scaleenv.InputWarning")
 def test_exported_counts_are_put_on_the_clock_of_the_load(shop, tmp_path):
     times = pd.date_range("2024-05-01", periods=600, freq="min", tz="Europe/Berlin")

@@ -89,5 +89,6 @@ def test_the_manual_names_every_key_and_feature():
     manual = (Path(__file__).parents[2] / "docs/reclaim.md").read_text(encoding="utf-8")
     named = {word for code in re.findall(r"`([\w.]+)`", manual) for word in code.split(".")}
     schema = ReclaimScenario.model_json_schema()
-    parts = [schema, *(part for name, part in schema["$defs"].items() if "Load" not in name)]
+    of_loads = re.compile("Load|Event")
+    parts = [schema, *(part for name, part in schema["$defs"].items() if not of_loads.search(name))]
     assert {*FEATURES, *(key for part in parts for key in part["properties"])} - named == set()

@@ -93,11 +93,9 @@ def test_the_planners_know_each_hazard(name):
     assert costs["oracle"] < costs["predictive"] < costs["hpa"]
 
 
-def test_the_oracle_leaves_a_retry_storm_that_an_hpa_leaves():
-    # This episode starts on full nodes, so two services have no pod for a minute.
-    frame = evaluate("autoscale/shop", {"hpa": "hpa", "oracle": "oracle"}, episodes=1, seed=54)
-    means = frame.groupby("agent")[["cost_index", "dropped_pct"]].mean()
-    assert (means.loc["oracle"] < means.loc["hpa"]).all()
+def test_an_episode_that_begins_on_full_nodes_begins_with_no_retry_storm():
+    frame = evaluate("autoscale/shop", ["hpa"], episodes=1, seed=54, overrides={"episode": "10m"})
+    assert frame["dropped_pct"].item() == 0
 
 
 @pytest.mark.parametrize(

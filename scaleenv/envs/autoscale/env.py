@@ -11,7 +11,8 @@ class AutoscaleEnv(SingleEnv):
     ## Observation
     A row of features in [-1, 1] for each service, flattened; `view(obs)` labels them. They hold
     usage-to-target ratios, ready, starting and pending replicas, recent load, latency against the
-    SLO, the time since each direction's last change, the cooldown left and the time of day.
+    SLO, the time since each direction's last change, the cooldown left, the time of day, the price
+    of lateness, and what the load did next an hour, a day and a week ago.
 
     ## Action
     One for each service, by the option `action`:
