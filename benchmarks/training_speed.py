@@ -8,9 +8,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
 
-ROUNDS = 3
 PACKAGES = {"scaleenv": "scaleenv", "agents": "scaleenv_agents", "configs": "scaleenv_configs"}
 # With the default settings and one validation, after a short run that compiles.
 TRAINING = """
@@ -41,8 +39,7 @@ def main() -> None:
         for source, package in PACKAGES.items():
             archive = ["git", "archive", f"--prefix={package}/", f"{commit}:{source}"]
             subprocess.run(["tar", "-xC", name], input=subprocess.check_output(archive), check=True)
-        rates = [[steps_a_second(Path(name), own) for own in ("", name)] for _ in range(ROUNDS)]
-    now, then = map(median, zip(*rates, strict=True))
+        now, then = (steps_a_second(Path(name), packages) for packages in ("", name))
     print(f"{now:,.0f} steps a second, against {then:,.0f} at {commit}: {now / then:.1f} x")
 
 

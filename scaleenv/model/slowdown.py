@@ -2,7 +2,7 @@
 
 from ..jit import Record, inline
 
-_PACE = 0.1
+_PACE, _FULL = 0.1, 0.95
 
 
 @inline
@@ -21,6 +21,8 @@ def measure_slowdown(spec: Record, reading: Record, interval: float) -> None:
         # Where workers run out before the CPU does, more CPU a request slows a replica less.
         cpu_bound = spec.replica_rps * spec.cpu_per_request / (spec.limit - spec.idle_cpu)
         slowdown = 1.0 + cpu_bound * (min(max(each, 0.1), 10.0) - 1.0)
+        if sample.ready_cpu > _FULL * spec.limit and sample.backlog == 0.0:
+            slowdown = max(slowdown, reading.slowdown)  # more may have come than was served
         # The first reading cannot tell how a backlog grew, so the next replaces it.
         reading.measurements += reading.time > 0.0
         pace = max(_PACE, 1.0 / max(reading.measurements, 1))

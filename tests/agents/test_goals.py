@@ -87,6 +87,5 @@ def test_the_policy_moves_toward_the_count_that_it_wants_at_any_size(count):
     for busy, expected in ((1, count), (2.5, int(2.5 * count + 0.5))):
         load = {"services.0.load": {"pattern": "constant", "mean_rps": 20 * count * busy}}
         env = gym.make("scaleenv/Autoscale-v0", overrides=keys | load)
-        env.reset(seed=0)
-        env.step(policy.predict(env.step(5)[0], deterministic=True)[0])
+        env.step(policy.predict(env.reset(seed=0)[0], deterministic=True)[0])
         assert env.unwrapped.batch.targets.item() == expected

@@ -96,6 +96,12 @@ def test_metrics_that_do_not_matter_hold_nothing_up():
         assert hpa.steps(1) == [8]
 
 
+def test_full_pods_with_no_measured_backlog_do_not_make_requests_look_cheap():
+    service = Service("predictive", 2)
+    service.values |= {"rps": 300, "cpu": 1.0}
+    assert service.steps(1)[0] > 15
+
+
 def test_averages_begin_at_the_first_sample():
     late, prompt = Service("static", 4), Service("static", 4)
     late.values["rps"] = []

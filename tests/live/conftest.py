@@ -62,5 +62,5 @@ def trained(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def autoscaler_run(trained):
-    settings = "{steps: 200000, checkpoints: 2, validation_episodes: 4}"
+    settings = "{steps: 1000000, checkpoints: 2, validation_episodes: 4}"
     return trained(load_scenario("autoscale/bursty"), settings)

@@ -63,8 +63,8 @@ class Rebuilt:
         if not reading["missing"]:
             labels = {"namespace": namespace, "service": self.name}
             series = [(x, labels, [(now - 5, sample[field])]) for x, field in GAUGES.items()]
-            for i in range(reading["ready"]):
-                each = (sample["ready_cpu"], sample["ready_memory"])
+            for i in range(reading["ready"] + reading["starting"]):
+                each = (sample["ready_cpu"] * (i < reading["ready"]), sample["ready_memory"])
                 series += usage(namespace, f"{self.name}-{i}", *each, now)
             self.prometheus.write(*series)
 
@@ -92,8 +92,9 @@ def test_the_same_state_gives_the_same_observation(kube, prometheus, autoscaler_
         "metrics.missing": 0.15,
         "nodes": [{"cpu": 14}],
         "services": [
-            {"name": "web", "load": spike, "replicas": {"initial": 2}, "calls": {"db": 0.5}},
-            {"name": "db", "replicas": {"initial": 6}, "startup": "100s", "slo": "100ms"},
+            {"name": "web", "load": spike, "replicas": {"initial": 2}},
+            {"name": "db", "load": spike | {"mean_rps": 45}, "replicas": {"initial": 12}}
+            | {"startup": "100s", "slo": "100ms"},
         ],
     }
     recipe, scenario = load_agent("autoscale", str(autoscaler_run), None, overrides)
@@ -105,10 +106,10 @@ def test_the_same_state_gives_the_same_observation(kube, prometheus, autoscaler_
     live = LiveAutoscaler(pilot, workloads, server, choose_queries(given, names), scenario.interval)
 
     agent, (observation, _), seen = recipe.build(env), env.reset(seed=3), []
-    past = env.batch.demand.past(env.batch.episodes[0], env.batch.rates[0])[0]
+    past = env.batch.demand.past(env.batch.episodes[0], env.batch.rates[0])
     end = MIDNIGHT + (env.batch.readings["time_of_day"][0, 0] - 1) // 60 * 60
-    for name, calls in zip(names, (1, 0.5), strict=True):
-        scrapes = [(end - 60 * ago - 6, calls * rps) for ago, rps in enumerate(past[::-1].tolist())]
+    for name, own in zip(names, past, strict=True):
+        scrapes = [(end - 60 * ago - 6, rps) for ago, rps in enumerate(own[::-1].tolist())]
         prometheus.write(("rps", {"namespace": namespace, "service": name}, scrapes[::-1]))
     for step in range(30):
         readings = env.batch.readings[0].copy()
