@@ -1,6 +1,8 @@
 """cost_index in a world that is not the one that an agent was trained or tuned for."""
 
-from scaleenv import Scenario, load_scenario
+from typing import Any
+
+from scaleenv import load_scenario
 from scaleenv.scenario.units import DAY
 from scaleenv.workloads.schedules import fails_on
 from scaleenv_agents.core.episodes import play
@@ -16,7 +18,7 @@ KEYS = {"startup": "Start-up", "cpu_per_request": "CPU", "load": "Load"}
 FACTORS = (0.5, 1.3, 2)
 
 
-def on_failed_days(recipe: Recipe, scenario: Scenario) -> float:
+def on_failed_days(recipe: Recipe, scenario: Any) -> float:
     """Over the test episodes that lie wholly in a day without its events."""
     played, fails = play(recipe, scenario, "test", 0, SCHEDULED_EPISODES), _fails(scenario)
     chosen = []
@@ -29,7 +31,7 @@ def on_failed_days(recipe: Recipe, scenario: Scenario) -> float:
     return failed["cost_index"].sum() / failed["load_index"].sum()
 
 
-def _fails(scenario: Scenario) -> float:
+def _fails(scenario: Any) -> float:
     schedule = getattr(scenario.loads()[0], "schedule", None)
     return schedule.fails if schedule else 0.0
 

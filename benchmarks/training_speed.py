@@ -29,7 +29,7 @@ print(steps / (time.process_time() - began))
 
 def steps_a_second(folder: Path, packages: str) -> float:
     keys = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": packages}
-    command = [sys.executable, "-P", "-c", TRAINING, folder]
+    command = [sys.executable, "-P", "-c", TRAINING, str(folder)]
     return float(subprocess.check_output(command, env=keys))
 
 
