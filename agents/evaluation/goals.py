@@ -24,13 +24,14 @@ def meeting_goal(recipe: Recipe, scenario: Scenario, max_late: float) -> Recipe:
 
     low, high = CAUTIONS
     if (least := late(high)) > max_late:
-        remark = f"misses {max_late:g}% late on the training split: {least:.2g}% at best"
-        return _noted(recipe, cautious(high), f"{remark}, with {cautious(high).note}")
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        low, high = (low, middle) if late(middle) <= max_late else (middle, high)
-    remark = f"for {max_late:g}% late on the training split, {cautious(high).note}"
-    return _noted(recipe, cautious(high), remark)
+        remark = f"misses {max_late:g}% late on the training split: {least:.2g}% at best, with"
+    else:
+        remark = f"for {max_late:g}% late on the training split,"
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (low, middle) if late(middle) <= max_late else (middle, high)
+    chosen = cautious(high)
+    return _noted(recipe, chosen, f"{remark} {chosen.note}")
 
 
 def _noted(before: Recipe, after: Recipe, remark: str) -> Recipe:

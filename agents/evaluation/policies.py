@@ -46,6 +46,7 @@ def run_recipe(
     if run.best is None:
         raise InputError(f"{folder}: has no checkpoint yet; train it on with --resume")
     weight = _late_weight(folder, run, scenario, late_weight)
+    shown = None if weight == getattr(scenario, "late_weight", None) else weight
     if run.settings.algo == lstm.ALGO:
         return baseline_recipe(str(folder), ProactiveAgent, {"model": str(folder)}, scenario)
     options = {k: v for k, v in run.env_options.items() if k in TASKS[run.task].agent_keys}
@@ -54,8 +55,7 @@ def run_recipe(
         plug_inner_run(batch_of(env), folder)
         agent = _agent(folder, run, batch_of(env), options)
         agent.folder = folder
-        if weight != getattr(scenario, "late_weight", None):
-            agent.late_weight = weight
+        agent.late_weight = shown
         return agent
 
     def cautious(caution: float) -> Recipe:
@@ -79,8 +79,8 @@ def run_recipe(
         note += "; trained on another scenario"
     if 0 < run.steps_done < run.settings.steps:
         note += f"; training is unfinished ({run.steps_done:,} of {run.settings.steps:,} steps)"
-    if weight is not None and weight != getattr(scenario, "late_weight", None):
-        note += f"; it acts as if late_weight were {weight:g}"
+    if shown is not None:
+        note += f"; it acts as if late_weight were {shown:g}"
     method = [run.scenario_identity, run.steps_done, run.settings.model_dump(exclude={"seed"})]
     return Recipe(
         build,
