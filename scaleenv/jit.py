@@ -8,10 +8,10 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from .caches import cache_folder
+from .compiling import Helper
 from .sources import hash_reachable
 
 Floats: TypeAlias = NDArray[np.floating]
@@ -27,7 +27,7 @@ single = cast(Callable[[Any], float], np.float32)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need not count references, which costs more than they do.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": False}
 _CHECKED = "-checked" if os.environ.get("NUMBA_BOUNDSCHECK") == "1" else ""
 
 
@@ -73,15 +73,18 @@ def step_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Let kernels call a function. Inlining saves passing whole tables field by field."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    """Let kernels call a function. Python still calls it as it is written."""
+    Helper(function, forceinline=True, **_OPTIONS)
+    return function
 
 
 def routine(function: Function) -> Function:
     """The same for a large function with many callers, which would be slow to compile inlined."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    Helper(function, forceinline=False, **_OPTIONS)
+    return function
 
 
 def vectorised(function: Function) -> Function:
     """`inline`, for a loop whose sum may be taken in any order, and so several terms at a time."""
-    return cast(Function, register_jitable(forceinline=True, fastmath=True, **_OPTIONS)(function))
+    Helper(function, forceinline=True, **_OPTIONS | {"fastmath": True})
+    return function

@@ -8,7 +8,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 _MARKS = [b"@kernel", b"@step_kernel", b"@inline", b"@routine", b"@vectorised", b"= record("]
-_MARKS += [b"Kernels call"]
+_MARKS += [b"Kernels call", b"kernels call", b"(Struct)"]
 _CONSTANT = re.compile(rb"^[A-Z_][A-Z_\d, ]* = .*", re.MULTILINE)
 _IMPORT = re.compile(r"^from (\.+|scaleenv\b\.?)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 

@@ -1,14 +1,13 @@
 """The scenario's guard, which stands between every agent and the replica count."""
 
-from typing import NamedTuple
-
 from ..jit import Record, Records, inline
 from ..scenario.guards import Guard, WindowGuard
+from ..structs import Struct
 from .behavior import DOWN, UP, build_history, build_rules, forget, rate_limit, remember, stabilize
 from .ramp import build_limits, pauses, slow_down
 
 
-class GuardState(NamedTuple):
+class GuardState(Struct):
     limits: Records  # [1]
     rules: Records  # [direction], if windowed
     history: Records  # [env, service, event], if windowed

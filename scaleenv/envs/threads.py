@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from functools import cache
 from typing import Any
 
@@ -64,7 +65,7 @@ class _Spread:
             own[rows], part = mask[rows], list(arguments)
             part[self.mask_at] = own
             if thread and isinstance(at := self.scratch_at, int):
-                part[at] = part[at]._make(map(np.copy, part[at]))
+                part[at] = deepcopy(part[at])
             parts.append(part)
         helpers = [_pool(os.getpid()).submit(self._timed, part) for part in parts[1:]]
         result, seconds = self._timed(parts[0])

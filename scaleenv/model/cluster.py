@@ -1,7 +1,6 @@
 """The tables of a batch of clusters. `binding.py` has all that may change them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from ..errors import InputError
 from ..jit import Ints, Records, record
 from ..scenario.nodes import BUILT_IN_RESOURCES, MAX_EXTENDED, NodeGroup
 from ..scenario.pods import DEVICE, PodClass, PodTemplate
+from ..structs import Struct
 from .rules import compile_rules, resolve_static
 
 CPU, MEMORY, PODS, GPU = range(len(BUILT_IN_RESOURCES))
@@ -36,7 +36,7 @@ BINDING = record(**BINDING_FIELDS)
 TALLY = record(domains=np.int64, total=np.int64, lowest=np.int64, for_spread=np.bool_)
 
 
-class Cluster(NamedTuple):
+class Cluster(Struct):
     """Amounts are whole millicores, bytes and thousandths of a GPU, so fits are exact."""
 
     allocatable: Ints  # [node kind, resource]

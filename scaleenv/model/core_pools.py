@@ -4,13 +4,13 @@ Best-effort work is taken to fill every core that the pools leave. docs/reclaim.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import Floats, Record, Records, inline, record
 from ..scenario.reclaim import ReclaimScenario
 from ..scenario.units import INSTANT
+from ..structs import Struct
 from .backlog import behind_backlog, flow, steady_for
 from .latency import lognormal, share_longer, then
 from .queueing import Queue
@@ -61,7 +61,7 @@ STATE = record(
 )
 
 
-class CorePools(NamedTuple):
+class CorePools(Struct):
     node: Records  # [1]
     specs: Records  # [pool]
     states: Records  # [env, pool]

@@ -6,7 +6,6 @@ be PENDING or VACANT, and whose `due` is when the pod will have started.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ..jit import Ints, Records, record
 from ..scenario.pods import PodClass
 from ..scenario.pools import HasPools
 from ..scenario.units import DAY
+from ..structs import Struct
 from ..workloads.streams import Episode
 from .cluster import ABSENT, Cluster, build_cluster
 
@@ -67,7 +67,7 @@ BOOKS = record(
 )
 
 
-class Fleet(NamedTuple):
+class Fleet(Struct):
     pools: Records
     tenants: Records  # [pod class]
     order: Ints  # the pod classes, in the queue's order

@@ -1,12 +1,12 @@
 """Readings: what an operator could measure. Observations and rules see nothing else."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import Bools, Record, Records, inline, record
 from ..scenario.autoscale import AutoscaleScenario
+from ..structs import Struct
 from ..workloads.streams import normal, uniform
 from .seasons import FIELDS, Seasons, build_seasons, follow_seasons
 from .services import Services
@@ -51,7 +51,7 @@ READING = record(
 )
 
 
-class Monitor(NamedTuple):
+class Monitor(Struct):
     readings: Records  # [env, service]
     truth: Records  # [env, service]: the last step's sample, for metrics and not for agents
     in_transit: Records  # [env, service, step % (lag + 1)]
@@ -108,7 +108,7 @@ def measure(
 @inline
 def remember(monitor: Monitor, specs: Records, interval: float, mask: Bools) -> None:
     """Add to new readings what follows from the earlier ones."""
-    past, states = monitor.seasons
+    past, states = monitor.seasons.past, monitor.seasons.states
     for env in range(len(mask)):
         for service in range(len(specs) if mask[env] else 0):
             reading = monitor.readings[env, service]

@@ -1,13 +1,13 @@
 """The load's past, by the minute, and what it did next an hour, a day and a week ago."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import Floats, Record, Records, inline, kernel, record, routine
 from ..scenario.autoscale import AutoscaleScenario
 from ..scenario.units import INSTANT, MINUTE
+from ..structs import Struct
 from ..workloads.demand import PAST_MINUTES
 
 SEASONS = ("hour", "day", "week")
@@ -39,7 +39,7 @@ _STATE = record(
 )
 
 
-class Seasons(NamedTuple):
+class Seasons(Struct):
     past: Floats  # [env, service, minute % PAST_MINUTES]: logarithms, and NaN where unknown
     states: Records  # [env, service]
 

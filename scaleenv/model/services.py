@@ -1,12 +1,12 @@
 """The tables of a batch of applications: services, their pods, and what the last step did."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import Records, record
 from ..scenario.autoscale import AutoscaleScenario
+from ..structs import Struct
 from .cluster import BINDING, Cluster, build_cluster
 from .latency import MOMENTS
 from .percentiles import BUCKETS
@@ -77,7 +77,7 @@ USAGE = record(
 )
 
 
-class Services(NamedTuple):
+class Services(Struct):
     specs: Records  # [service]: what the scenario says, which is all that agents are told
     actual: Records  # [env, service]: the same, after the episode's mismatch
     calls: Records  # [call]

@@ -1,10 +1,11 @@
 """Individual pods that arrive, and the list that each node keeps of its own."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from ..jit import Ints, Record, Records, inline, record
+from ..structs import Struct
 from .binding import bind, unbind
 from .cluster import BINDING_FIELDS, GPU, Cluster
 
@@ -48,7 +49,7 @@ LEDGER = record(
 )
 
 
-class Pods(NamedTuple):
+class Pods(Struct):
     ledgers: Records  # [env]
     table: Records  # [env, pod], in order of arrival
     hosts: Records  # [env, node]
@@ -80,7 +81,7 @@ def with_room_for(pods: Pods, count: int) -> Pods:
         old = getattr(pods, name)
         grown[name] = np.zeros((len(old), count + count // 8), old.dtype)
         grown[name][:, : old.shape[1]] = old
-    return pods._replace(**grown)
+    return replace(pods, **grown)
 
 
 @inline

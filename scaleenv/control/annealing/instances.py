@@ -1,7 +1,6 @@
 """Moves and swaps of instances, on the score of the final layout."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from ...formats.tianchi.dataset import NOWHERE, SLOTS, UNIT, DataSet
 from ...jit import Bools, Floats, Ints, Records, record, single, step_kernel, vectorised, whole
 from ...model.cluster import CPU, MEMORY, Cluster
 from ...model.colocation.score import KNEE, alpha_terms, quick_excess
+from ...structs import Struct
 from ...workloads.streams import uniform
 from .options import accepted, hopeless, neighbourhoods, pick
 from .paths import begin_paths, moves_of, try_move, try_swap
@@ -30,7 +30,7 @@ MACHINE = record(
 )
 
 
-class Sketch(NamedTuple):
+class Sketch(Struct):
     """The final layout in single precision. It ranks the trials; the model says what fits."""
 
     machines: Records

@@ -1,7 +1,6 @@
 """The machine and the minute of each piece of a job, on the final layout."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from ...jit import (
 from ...model.cluster import BINDING_FIELDS, CPU, MEMORY, Cluster
 from ...model.colocation.score import KNEE, alpha_terms, quick_excess
 from ...model.colocation.tables import bindings, by_minute, by_slot, hold, lay_out, refine, room
+from ...structs import Struct
 from ...workloads.streams import uniform
 from .options import accepted, neighbourhoods, pick
 from .timetable import timetable
@@ -36,7 +36,7 @@ _NUDGE, _LOOKS = 20, 24
 PART = record(**BINDING_FIELDS, start=np.int64, count=np.int64, minutes=np.int64, cores=np.float32)
 
 
-class Sketch(NamedTuple):
+class Sketch(Struct):
     """In single precision. It ranks the trials; the model says what fits."""
 
     over: Floats  # [machine, minute]: the CPU share less the knee

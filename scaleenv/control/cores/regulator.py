@@ -8,6 +8,7 @@ import numpy as np
 from ...jit import Floats, Record, Records, inline, record
 from ...scenario.reclaim import ReclaimScenario
 from ...scenario.units import INSTANT
+from ...structs import Struct
 from ..ramp import build_limits, slow_down
 
 KINDS = ("katalyst", "dummy", "none")
@@ -16,7 +17,7 @@ KATALYST, DUMMY, NONE = range(3)
 SETTINGS = record(kind=np.int64, reserve=np.float64)  # the reserve is each pool's
 
 
-class Regulator(NamedTuple):
+class Regulator(Struct):
     settings: Records  # [1]
     limits: Records  # [1]
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ...jit import Floats, Ints, Record, Records, inline, record, step_kernel
 from ...model.cluster import CPU, MEMORY, Cluster
+from ...structs import Struct
 from ...workloads.streams import uniform
 from . import gpu_scores, preference_scores, resource_scores
 from .profile import SCORERS, Profile
@@ -27,7 +27,7 @@ ORDER = record(
 )
 
 
-class Worksheet(NamedTuple):
+class Worksheet(Struct):
     """The last decision's working, in the order of its candidates."""
 
     candidates: Ints

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ...model.binding import fits, roomy_devices, tightest_devices
 from ...model.cluster import GPU, Cluster
 from ...model.fragmentation import fragmented, fragmented_after, typical_pods
 from ...scenario.pods import DEVICE, PodClass
+from ...structs import Struct
 
 DEVICE_RULES = ("tightest", "fgd", "random")
 TIGHTEST, FGD, RANDOM = range(3)
@@ -28,7 +28,7 @@ CHOICE = record(
 CACHED = record(change=np.float64, devices=np.uint32, changes=np.int32)
 
 
-class Survey(NamedTuple):
+class Survey(Struct):
     typical: Records
     shapes: Ints  # [pod class]: its row of the cache, or -1
     choices: Records  # [env, node]

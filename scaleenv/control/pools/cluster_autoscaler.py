@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -13,6 +13,7 @@ from ...model.fleet import Fleet
 from ...model.node_life import free_slot
 from ...scenario.pods import PodClass
 from ...scenario.units import INSTANT, MINUTE, Duration
+from ...structs import Struct
 from ...workloads.streams import uniform
 from .rule import (
     COMMON_FIELDS,
@@ -46,7 +47,7 @@ class ClusterAutoscalerOptions(RuleOptions):
     delay_after_add: Duration = 10 * MINUTE
 
 
-class _Memory(NamedTuple):
+class _Memory(Struct):
     chain: Ints
     orders: Ints  # [pool, rank]: the pod classes, largest first for that pool
     scores: Floats  # [pool, expander]: lower is better; infinite if the pool is out of the running

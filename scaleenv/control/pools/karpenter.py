@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +13,7 @@ from ...model.fleet import Fleet
 from ...model.node_life import free_slot
 from ...scenario.pods import PodClass
 from ...scenario.units import INSTANT, Duration
+from ...structs import Struct
 from .rule import (
     COMMON_FIELDS,
     MOST_CANDIDATES,
@@ -38,7 +39,7 @@ class KarpenterOptions(RuleOptions):
     budget: float = Field(10.0, ge=0, le=100)  # percent of the nodes
 
 
-class _Memory(NamedTuple):
+class _Memory(Struct):
     order: Ints  # the pod classes, by falling CPU and then memory
     others: Ints  # [pod class]: the pods that a planned node leaves
     merits: Floats  # [node]

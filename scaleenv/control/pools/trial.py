@@ -1,7 +1,5 @@
 """What if: pods are bound, and nodes added or emptied, in the real tables, and all is undone."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...jit import Ints, Records, inline, record, routine
@@ -9,6 +7,7 @@ from ...model.binding import bind, fits, tightest_devices, unbind
 from ...model.cluster import BINDING_FIELDS, BOOTING, CPU, GPU, MEMORY, READY, SET_ASIDE, Cluster
 from ...model.counting import update_domains
 from ...model.fleet import Fleet
+from ...structs import Struct
 
 MOST_HEADROOM = 1000
 _BOUND, _UNBOUND, _WANTED, _PHASE = range(4)
@@ -18,7 +17,7 @@ _ENTRY = record(**BINDING_FIELDS, change=np.int64)
 _STATE = record(env=np.int64, depth=np.int64, left=np.int64)
 
 
-class Trial(NamedTuple):
+class Trial(Struct):
     """Scratch for one environment at a time."""
 
     state: Records  # [1]

@@ -1,7 +1,5 @@
 """What a step cost: the reward's terms, the episode's totals and, if asked for, a log."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...jit import Bools, Floats, Record, Records, inline, record
@@ -10,6 +8,7 @@ from ...model.percentiles import episode_percentile
 from ...model.services import Services
 from ...scenario.autoscale import AutoscaleScenario
 from ...scenario.units import HOUR
+from ...structs import Struct
 
 TERMS = {
     "cost": ("reward_work", "reward_replicas", "reward_late", "reward_churn"),
@@ -56,7 +55,7 @@ LOG = record(
 )
 
 
-class Accounts(NamedTuple):
+class Accounts(Struct):
     prices: Records  # [env]
     totals: Records  # [env]
     log: Records  # [env, step, service], with no steps unless recording

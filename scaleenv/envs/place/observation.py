@@ -3,8 +3,6 @@
 The main resource is GPU, and its companion is CPU. Where there are no GPUs they are CPU and memory.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...jit import Floats, Ints, Record, Records, inline, record
@@ -12,6 +10,7 @@ from ...model.cluster import CPU, GPU, MEMORY, Cluster
 from ...model.rules import FITS
 from ...model.tenancy import NOBODY
 from ...scenario.pods import DEVICE
+from ...structs import Struct
 from ..features import squash, write
 
 POD_FEATURES = ("pod_cpu", "pod_memory", "pod_gpus", "pod_gpu_share", "pod_reach")
@@ -56,7 +55,7 @@ SCALES = record(
 )
 
 
-class Yardsticks(NamedTuple):
+class Yardsticks(Struct):
     scales: Records  # [1]
     pressure: Floats  # [node kind]
     reach: Floats  # [pod class]

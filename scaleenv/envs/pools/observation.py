@@ -1,7 +1,6 @@
 """What an agent sees of node pools: the totals, then a row for each pool."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ...model.fragmentation import fragmented
 from ...model.node_life import free_slot, pool_size
 from ...model.rules import INSUFFICIENT, NO_TOPOLOGY
 from ...scenario.units import DAY, MINUTE
+from ...structs import Struct
 from ..features import elapsed, squash, write
 
 TOTAL_FEATURES = (
@@ -86,7 +86,7 @@ GAUGES = record(
 )
 
 
-class Sight(NamedTuple):
+class Sight(Struct):
     offers: Records  # [env, pool]
     gauges: Records  # [env]
     typical: Records

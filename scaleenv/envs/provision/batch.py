@@ -1,5 +1,6 @@
 """The provisioning task on the batch core."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -98,7 +99,8 @@ class ProvisionBatch(Batch):
             more[:] = filler
             return np.concatenate([table, more], axis=1, dtype=table.dtype)
 
-        self.guests = self.guests._replace(
+        self.guests = replace(
+            self.guests,
             stays=grown(self.guests.stays, stays, (0, np.inf, np.inf)),
             roster=grown(self.roster, places, (0, VACANT, 0, 0)),
             leaves=grown(self.guests.leaves, places, 0),

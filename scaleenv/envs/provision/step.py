@@ -1,7 +1,5 @@
 """Pods that come and go, and what a step of the pools cost."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...jit import Bools, Floats, Ints, Records, record, step_kernel
@@ -10,6 +8,7 @@ from ...model.cluster import Cluster
 from ...model.fleet import FRESH, PENDING, VACANT, Fleet
 from ...model.node_life import charge, note_pods
 from ...scenario.units import HOUR
+from ...structs import Struct
 
 TERMS = ("reward_requested", "reward_bill", "reward_pending", "reward_evictions")
 
@@ -24,7 +23,7 @@ ACCOUNT = record(
 )
 
 
-class Guests(NamedTuple):
+class Guests(Struct):
     stays: Records  # [env, pod], in order of arrival
     arrived: Ints  # [env]
     roster: Records  # [env, place]

@@ -1,13 +1,13 @@
 """What a step cost: the reward's terms, the episode's totals and, if asked for, a log."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ...jit import Floats, Record, Records, inline, record
 from ...model.core_pools import CorePools, reclaimed
 from ...scenario.units import HOUR
+from ...structs import Struct
 from ..features import write
 
 REWARDS = ("reward_work", "reward_cores", "reward_late")
@@ -42,7 +42,7 @@ LOG = record(
 )
 
 
-class Accounts(NamedTuple):
+class Accounts(Struct):
     prices: Records  # [1]
     totals: Records  # [env]
     log: Records  # [env, step, pool], with no steps unless recording

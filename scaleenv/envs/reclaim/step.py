@@ -1,18 +1,18 @@
 """A reset and a step, each as one kernel: every call from Python costs."""
 
 import math
-from typing import NamedTuple
 
 from ...control.cores.regulator import Regulator, fit
 from ...jit import Bools, Floats, Records, inline, kernel, step_kernel
 from ...model.core_pools import CorePools, first_size, serve
 from ...model.core_readings import measure
+from ...structs import Struct
 from .accounts import Accounts, settle
 from .actions import decide, in_space
 from .observation import observe
 
 
-class Tables(NamedTuple):
+class Tables(Struct):
     pools: CorePools
     regulator: Regulator
     accounts: Accounts

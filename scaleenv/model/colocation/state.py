@@ -1,13 +1,12 @@
 """Where a batch of co-location episodes stands, and what a decision does to it."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...formats.tianchi.dataset import MINUTES, NOWHERE, SLOTS, UNIT, DataSet
 from ...formats.tianchi.plans import MOVE, PIECE
 from ...jit import Floats, Ints, Record, Records, inline, kernel, record, routine, whole
 from ...scenario.colocate import Piece
+from ...structs import Struct
 from ...workloads.colocation.samples import Sampler
 from ..cluster import BINDING, CPU, MEMORY, Cluster
 from .score import excess
@@ -68,7 +67,7 @@ TASK = record(
 PROGRESS = record(count=np.int64, end=np.int64)
 
 
-class Colocation(NamedTuple):
+class Colocation(Struct):
     apps: Records
     curves: Floats  # [app, slot]: cores
     tasks: Records

@@ -1,5 +1,7 @@
 """A data set as clusters: apps over the day's slots, and tasks over its minutes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...errors import InputError
@@ -47,7 +49,8 @@ def by_minute(slots: Cluster, jobs: Jobs) -> Cluster:
     """The same nodes, with the tasks for pod classes. `refine` fills it from the final layout."""
     classes = np.zeros(len(jobs), POD_CLASS)
     classes["slots"] = jobs.minutes
-    return slots._replace(
+    return replace(
+        slots,
         requests=np.repeat(jobs.requests[:, :, None], jobs.minutes.max(initial=0), axis=2),
         classes=classes,
         static=np.zeros((len(jobs), len(slots.allocatable)), STATIC),
