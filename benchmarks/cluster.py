@@ -1,7 +1,7 @@
 """The learned stack against the best tuned stack of rules, swapping one controller at a time."""
 
 from scaleenv import load_scenario
-from scaleenv.envs.pools.scheduling import PROFILES
+from scaleenv.control.placement.profile import PROFILES
 from scaleenv.scenario.cluster import ROLES
 from scaleenv_agents.evaluation.comparison import compare
 

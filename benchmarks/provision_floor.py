@@ -13,7 +13,7 @@ def main() -> None:
     batch = ProvisionBatch.build(BATCHES, "provision/batch", "test")
     batch.seed(range(BATCHES))
     batch.reset()
-    cluster, fleet = batch.desk.cluster, batch.desk.fleet
+    cluster, fleet = batch.pools.cluster, batch.pools.fleet
     requests = cluster.requests[fleet.order, :GPU, 0].tolist()
     pools = list(zip(fleet.pools["price"], cluster.allocatable[:, :GPU].tolist(), strict=True))
 

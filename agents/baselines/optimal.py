@@ -9,7 +9,7 @@ from scipy.optimize import LinearConstraint, milp
 from scaleenv import InputError
 from scaleenv.envs.provision.batch import ProvisionBatch
 from scaleenv.jit import Floats, Ints
-from scaleenv.model.fleet import PENDING
+from scaleenv.model.pods import PENDING
 from scaleenv.model.rules import FITS
 from scaleenv.scenario.constraints import HOSTNAME, ZONE, selects
 from scaleenv.scenario.pods import PodClass
@@ -40,27 +40,30 @@ class Optimal(Baseline):
         return super().parse(name, options, scenario)
 
     def decide(self) -> Any:
-        desk = self.batch.desk
-        wanted = desk.staying()
+        pools = self.batch.pools
+        wanted = pools.staying()
         for row in np.flatnonzero(self.batch.running & ~wanted.any(axis=1)).tolist():
-            roster, slots = self.batch.roster[row], desk.fleet.pools["first"].copy()
+            table, slots = (
+                pools.pods.table[row, : pools.pods.ledgers["rows"][row]],
+                pools.fleet.pools["first"].copy(),
+            )
             loads = {}
-            for pool, pattern in _plan(self.batch, desk.fleet.census["pending"][row]):
+            for pool, pattern in _plan(self.batch, pools.pods.census["pods"][row, :, PENDING]):
                 loads[slots[pool]], wanted[row, slots[pool]] = pattern, True
                 slots[pool] += 1
-            for pod_class in range(len(desk.classes)):
+            for pod_class in range(len(pools.classes)):
                 places = np.flatnonzero(
-                    (roster["node"] == PENDING) & (roster["pod_class"] == pod_class)
+                    (table["phase"] == PENDING) & (table["pod_class"] == pod_class)
                 )
                 nodes = self._in_turns(
                     [node for node in loads for _ in range(loads[node][pod_class])]
                 )
-                desk.scheduling.nominated[row, places[: len(nodes)]] = nodes
+                table["node"][places[: len(nodes)]] = nodes
         return wanted.astype("int8")
 
     def _in_turns(self, nodes: list[int]) -> list[int]:
         """Zone after zone, so that a spread holds at each binding and not only at the end."""
-        kinds, pools = self.batch.desk.cluster.nodes["kind"][0], self.batch.scenario.pools
+        kinds, pools = self.batch.pools.cluster.nodes["kind"][0], self.batch.scenario.pools
         zones = [pools[kinds[node]].zone for node in nodes]
         turns = [zones[:i].count(zone) for i, zone in enumerate(zones)]
         return [node for _, node in sorted(zip(turns, nodes, strict=True))]
@@ -146,7 +149,7 @@ class _Program:
 
 def _plan(batch: ProvisionBatch, counts: Ints) -> list[tuple[int, Ints]]:
     """Each node's pool and pods. It leaves pods pending only if the pools cannot hold them."""
-    cluster, pools, classes = batch.desk.cluster, batch.scenario.pools, batch.scenario.pods
+    cluster, pools, classes = batch.pools.cluster, batch.scenario.pools, batch.scenario.pods
     most = np.minimum(counts, [_most_on_a_node(pod) for pod in classes])
     allowed = cluster.static["refusal"] == FITS
     filled = [
@@ -155,7 +158,7 @@ def _plan(batch: ProvisionBatch, counts: Ints) -> list[tuple[int, Ints]]:
     ]
     patterns, pool_of = np.vstack(filled), np.repeat(range(len(pools)), list(map(len, filled)))
     names, zones = np.unique([pool.zone for pool in pools], return_inverse=True)
-    program, prices = _Program(), batch.desk.fleet.pools["price"]
+    program, prices = _Program(), batch.pools.fleet.pools["price"]
     nodes = program.variables(prices[pool_of] / prices.min())
     for number, pool in enumerate(pools):
         program.require((nodes[pool_of == number], 1), high=pool.max)

@@ -54,7 +54,7 @@ class Placer(Baseline):
 
     def decide(self) -> Any:
         batch, pod_classes = self.batch, self.batch.pod_classes()
-        for scores, name in zip(self.scheduler.own_scores, self.own, strict=True):
+        for scores, name in zip(self.scheduler.sheet.own_scores, self.own, strict=True):
             for row in np.flatnonzero(pod_classes >= 0).tolist():
                 scores[row] = self._own_scores(name, row, pod_classes[row])
         keys, steps = batch.pods.ledgers["key"], batch.accounts["steps"]

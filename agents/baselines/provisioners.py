@@ -7,7 +7,6 @@ from scaleenv.control.pools.cluster_autoscaler import EXPANDERS, ClusterAutoscal
 from scaleenv.control.pools.karpenter import Karpenter
 from scaleenv.control.pools.rule import NodeRule
 from scaleenv.control.pools.waste_cost import WasteCost
-from scaleenv.envs.pools.desk import Desk
 from scaleenv.scenario.units import MINUTE
 
 from .base import Baseline
@@ -28,15 +27,11 @@ class Provisioner(Baseline):
 
     def __init__(self, batch: Any, options: Any) -> None:
         super().__init__(batch, options)
-        self.rule = self.build_rule(batch.desk, options)
-
-    @classmethod
-    def build_rule(cls, desk: Desk, options: Any) -> NodeRule:
-        return cls.rule_type(options, desk.fleet, desk.classes, desk.one_batch)
+        self.rule = self.rule_type(options, batch.pools, batch.terminates)
 
     def decide(self) -> Any:
         batch = self.batch
-        return batch.desk.consult(self.rule, batch.roster, batch.running).astype("int8")
+        return self.rule.decide(batch.pools.trial, batch.running).astype("int8")
 
 
 def _suggest_headroom(trial: "Trial") -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from scaleenv import Scenario, load_scenario
 from scaleenv.envs.colocate import observation as colocate
 from scaleenv.envs.place import observation as place
-from scaleenv.envs.pools import observation as pools
+from scaleenv.envs.provision import observation as pools
 from scaleenv.jit import Floats, Ints, kernel, single
 from scaleenv.scenario.validation import validate
 from scaleenv.sources import hash_task
@@ -62,10 +62,10 @@ class LinearPolicy:
 
     def choices(self, batch: Any, weights: Floats) -> Ints:
         """Each row's action under its own weights, which are scaled already."""
-        seen = batch.desk.sight.observations if self.waits else batch.observations
+        seen = batch.pools.observations if self.waits else batch.observations
         best = np.full(batch.size, -np.inf, np.float32)
         if self.waits:
-            best[batch.desk.masks()[:, 0]] = 0
+            best[batch.pools.masks()[:, 0]] = 0
         choices, room = np.zeros(batch.size, np.int64), np.zeros(weights.shape[-1], np.float32)
         _choose(seen, weights, int(self.waits), room, best, choices)
         return choices

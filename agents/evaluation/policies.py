@@ -166,8 +166,8 @@ def run_installer(
     def install(batch: Any) -> Any:
         if held:
             return _agent(folder, run, batch, {})
-        pools = batch.desk.observation_space, batch.desk.pool_actions
-        spaces = placement_spaces(batch.desk) if role == "placement" else pools
+        pools = batch.pools.observation_space, batch.pools.pool_actions
+        spaces = placement_spaces(batch.pools) if role == "placement" else pools
         batch.plug(role, stored_policy(folder, run, spaces))
 
     return install, f"{run.settings.algo}, the checkpoint at {run.best.steps:,} steps"

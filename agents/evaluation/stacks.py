@@ -145,7 +145,9 @@ def _rule_part(
             batch.apps.set_action("replicas")
             batch.plug(role, kind(batch.apps, parsed), "replicas")
         else:
-            batch.plug(role, kind.build_rule(batch.desk, parsed) if role == "nodes" else parsed)
+            batch.plug(
+                role, kind.rule_type(parsed, batch.pools, False) if role == "nodes" else parsed
+            )
 
     code = (hash_reachable(Path(inspect.getfile(kind))), *kind.fingerprints(parsed))
     return _Part(role, name, install, kind, options, kind.note(parsed), fingerprints=code)

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import spaces
 
 from scaleenv import InputError
+from scaleenv.control.placement.profile import PROFILES
 from scaleenv.envs.autoscale import observation as autoscale
 from scaleenv.envs.autoscale.credit import Credit
-from scaleenv.envs.pools.scheduling import PROFILES
 from scaleenv.envs.reclaim import observation as reclaim
 from scaleenv.jit import Bools, Floats, Ints
 
@@ -79,11 +79,11 @@ class Provisioning(Adapter):
 
     def potentials(self) -> Floats:
         """The observation shows no dollars, though a node's price is paid for a while."""
-        desk, batch = self.batch.desk, self.batch
-        prices = (desk.fleet.pools["price"][desk.cluster.nodes["kind"]] * desk.staying()).sum(
+        pools, batch = self.batch.pools, self.batch
+        prices = (pools.fleet.pools["price"][pools.cluster.nodes["kind"]] * pools.staying()).sum(
             axis=1
         )
-        margin = Provisioning.usual_cost_index * desk.sight.gauges["demand"] - prices
+        margin = Provisioning.usual_cost_index * pools.gauges["demand"] - prices
         return self.scale * margin * _NODE_HOURS * (not batch.terminates) / batch.usual
 
 
@@ -94,8 +94,8 @@ class NodesAndProfile(Provisioning):
 
     def __init__(self, batch: Any) -> None:
         super().__init__(batch)
-        self.observation_space = batch.desk.observation_space
-        self.action_space = spaces.MultiDiscrete([len(PROFILES), batch.desk.pool_actions.n])
+        self.observation_space = batch.pools.observation_space
+        self.action_space = spaces.MultiDiscrete([len(PROFILES), batch.pools.pool_actions.n])
 
     def observations(self, observations: Floats) -> Floats:
         return observations[..., : self.batch.split_at]
@@ -108,7 +108,9 @@ class NodesAndProfile(Provisioning):
         return whole
 
     def masks(self) -> Bools:
-        return np.hstack([np.ones((self.batch.size, len(PROFILES)), bool), self.batch.desk.masks()])
+        return np.hstack(
+            [np.ones((self.batch.size, len(PROFILES)), bool), self.batch.pools.masks()]
+        )
 
     def potentials(self) -> Floats:
         """None: a node's price without the lateness that it saves would teach it to add none."""

@@ -8,9 +8,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
+from scaleenv.control.placement.profile import PROFILES
 from scaleenv.envs.colocate import afterstates as machines
 from scaleenv.envs.place import afterstates as nodes
-from scaleenv.envs.pools.scheduling import PROFILES
 from scaleenv.jit import Floats
 
 from ..baselines.searched import CANDIDATES, NODES, POOLS, LinearPolicy

@@ -127,7 +127,7 @@ class Player:
         if batch is apps:
             dollars = hours @ [prices.of(s.cpu, s.memory, s.gpus) for s in self.scenario.services]
         else:
-            dollars = batch.desk.fleet.books["bill"].copy()
+            dollars = batch.pools.fleet.totals["bill"].copy()
         missed, replicas = totals["late"] + totals["dropped"], apps.readings["replicas"].copy()
         return totals["requests"], missed, hours.sum(axis=1), dollars, replicas
 

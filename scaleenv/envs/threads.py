@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from copy import deepcopy
 from functools import cache
 from typing import Any
 
@@ -28,22 +27,18 @@ def thread_count() -> int:
     return (asked.isdigit() and int(asked)) or core_count()
 
 
-def spread(kernel: Function, size: int, scratch: str | None = None) -> Function:
-    """The kernel, for a batch of this size. It must write to no row outside its argument `mask`.
-
-    `scratch` names an argument that is a tuple of arrays to work in; each thread gets its own.
-    """
+def spread(kernel: Function, size: int) -> Function:
+    """The kernel, for a batch of this size. It must write to no row outside its argument `mask`."""
     most = min(thread_count(), size // _LEAST_ROWS)
-    return _Spread(kernel, most, scratch) if most > 1 else kernel  # type: ignore[return-value]
+    return _Spread(kernel, most) if most > 1 else kernel  # type: ignore[return-value]
 
 
 class _Spread:
     """It takes as many threads as the work of its last call would have kept busy."""
 
-    def __init__(self, kernel: Callable[..., Any], most: int, scratch: str | None) -> None:
-        names = list(inspect.signature(kernel).parameters)
+    def __init__(self, kernel: Callable[..., Any], most: int) -> None:
         self.kernel, self.most, self.threads = kernel, most, 1
-        self.mask_at, self.scratch_at = names.index("mask"), scratch and names.index(scratch)
+        self.mask_at = list(inspect.signature(kernel).parameters).index("mask")
 
     def __call__(self, *arguments: Any) -> Any:
         if self.threads == 1:
@@ -64,8 +59,6 @@ class _Spread:
             rows = slice(len(mask) * thread // len(masks), len(mask) * (thread + 1) // len(masks))
             own[rows], part = mask[rows], list(arguments)
             part[self.mask_at] = own
-            if thread and isinstance(at := self.scratch_at, int):
-                part[at] = deepcopy(part[at])
             parts.append(part)
         helpers = [_pool(os.getpid()).submit(self._timed, part) for part in parts[1:]]
         result, seconds = self._timed(parts[0])

@@ -1,4 +1,4 @@
-"""Whatever places a pod does it with `fits`, `bind` and `unbind`."""
+"""Whatever places a pod does it with `fits` and `bind`."""
 
 from ..jit import Ints, Record, inline, routine
 from ..scenario.pods import DEVICE
@@ -120,19 +120,15 @@ def tenancy(pod_class: Record) -> int:
 
 
 @inline
-def bind(cluster: Cluster, env: int, binding: Record, count: int = 1, start: int = 0) -> None:
-    _account(cluster, env, binding, count, start)
-
-
-@inline
-def unbind(cluster: Cluster, env: int, binding: Record, count: int = 1, start: int = 0) -> None:
-    _account(cluster, env, binding, -count, start)
-
-
-@inline
-def _account(cluster: Cluster, env: int, binding: Record, pods: int, start: int) -> None:
-    node, pod = binding.node, cluster.classes[binding.pod_class]
-    request, free = cluster.requests[binding.pod_class], cluster.free[env, node]
+def bind(
+    cluster: Cluster, env: int, pod_class: int, node: int, devices: int, pods: int, start: int
+) -> None:
+    """Take what so many pods request, from slot `start` on. Fewer than none give it back."""
+    pod, request, free = (
+        cluster.classes[pod_class],
+        cluster.requests[pod_class],
+        cluster.free[env, node],
+    )
     for resource in range(len(free)):
         free[resource, start] -= pods * request[resource, 0]
     if pod.slots > 1:
@@ -140,7 +136,7 @@ def _account(cluster: Cluster, env: int, binding: Record, pods: int, start: int)
     cluster.nodes[env, node].assumed_cpu += pods * pod.assumed_cpu
     cluster.nodes[env, node].assumed_memory += pods * pod.assumed_memory
     if pod.devices > 0:
-        take_from(cluster.devices[env, node], binding.devices, pods * pod.share)
+        take_from(cluster.devices[env, node], devices, pods * pod.share)
         cluster.tenants[env, node, tenancy(pod)] += pods
     count_pod(cluster, env, pod, node, pods)
 

@@ -21,8 +21,7 @@ def gauge(services: Services, env: int, service: int, now: float, span: float) -
     if not is_behind:
         deployment.last_clear = now
     if deployment.ready and (spec.warmup > 0.0 or spec.contends or is_behind):
-        pods = services.pods[env, service, : deployment.ready]
-        return _gauge_each(spec, deployment, queues, pods, services.node_cpu[env], now, span)
+        return _gauge_each(services, env, service, now, span)
     _at_full_speed(spec, deployment, queues)
     return span
 
@@ -40,27 +39,22 @@ def _at_full_speed(spec: Record, deployment: Record, queues: Records) -> None:
 
 
 @routine
-def _gauge_each(
-    spec: Record,
-    deployment: Record,
-    queues: Records,
-    pods: Records,
-    nodes: Records,
-    now: float,
-    span: float,
-) -> float:
+def _gauge_each(services: Services, env: int, service: int, now: float, span: float) -> float:
+    spec, deployment = services.actual[env, service], services.deployments[env, service]
+    queues = services.queues[env, service]
     for queue in queues:
         queue.pods, queue.capacity, queue.servers, queue.cpu_per_request = 0, 0.0, 0.0, 0.0
         store(queue.service_time, NOBODY)
     lasting, short = span, min(span, max(spec.warmup / _SPANS_OF_A_WARMUP, spec.probe))
     last, time, rps, servers = (1.0, spec.limit), spec.service_time, spec.replica_rps, spec.servers
-    for pod in pods:
+    for row in services.stacks[env, service, : deployment.ready]:
+        pod = services.pods.table[env, row]
         slowdown, granted, age = 1.0, spec.limit, now + short / 2.0 - pod.due
         if age < spec.warmup:
             slowdown = 1.0 + (spec.cold_slowdown - 1.0) * (1.0 - age / spec.warmup)
             lasting = short
         if spec.contends:
-            node = nodes[pod.node]
+            node = services.node_cpu[env, pod.node]
             granted = min(granted, max(spec.cpu * node.share, deployment.demand + node.free))
         if (slowdown, granted) != last:
             last, (time, rps, servers) = (slowdown, granted), speed(spec, slowdown, granted)
@@ -73,7 +67,7 @@ def _gauge_each(
         queue.cpu_per_request += rps * slowdown * spec.cpu_per_request
         add(queue.service_time, lognormal(time, spec.work_spread), rps)
     for number, queue in enumerate(queues):
-        queue.part, queue.throughput = queue.pods / len(pods), queue.capacity
+        queue.part, queue.throughput = queue.pods / deployment.ready, queue.capacity
         if queue.pods:
             queue.cpu_per_request /= queue.capacity
             store(queue.service_time, weighted(load(queue.service_time), 1.0 / queue.capacity))

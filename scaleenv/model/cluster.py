@@ -29,7 +29,7 @@ POD_CLASS = record(
     first_membership=np.int64,
     end=np.int64,
 )
-# `devices` has a bit for each GPU held. `due` is when the pod's present phase ends.
+# Where co-location has a pod. It books time slots, and so has no use for the pod table.
 BINDING_FIELDS = {"pod_class": np.int32, "node": np.int32, "devices": np.int64, "due": np.float64}
 BINDING = record(**BINDING_FIELDS)
 # Over a counter's domains: how many have a node, their sum, and the least of them.
@@ -102,4 +102,4 @@ def build_cluster(
 
 def _traits(template: PodTemplate) -> tuple[int, ...]:
     assumed = template.assumed() if isinstance(template, PodClass) else (0, 0)
-    return template.devices, template.device_share, 1, getattr(template, "priority", 0), *assumed
+    return template.devices, template.device_share, 1, template.priority, *assumed

@@ -7,7 +7,7 @@ import math
 
 from ..jit import Bools, Floats, Record, Records, inline, step_kernel
 from ..workloads.streams import uniform
-from .cluster import CPU, Cluster
+from .cluster import CPU
 from .services import Services
 from .traffic import spread_load_at_full_speed
 
@@ -17,7 +17,6 @@ _NEIGHBOUR_STREAM, _PHASE_STREAM = 8, 9
 @step_kernel
 def share_cpu(
     services: Services,
-    cluster: Cluster,
     clocks: Records,
     interval: float,
     rates: Floats,
@@ -28,19 +27,19 @@ def share_cpu(
     for env, clock in enumerate(clocks):
         if not mask[env]:
             continue
-        nodes = services.node_cpu[env]
+        nodes, cluster = services.node_cpu[env], services.pods.cluster
         for number, node in enumerate(nodes):
             node.free = node.share = cluster.allocatable[cluster.nodes[env, number].kind, CPU] / 1e3
             node.bursting = 0.0
         spread_load_at_full_speed(services, env, rates[env, :, clock.step + 1])
         for service, deployment in enumerate(services.deployments[env]):
-            spec, pods = services.actual[env, service], services.pods[env, service]
+            spec, stack = services.actual[env, service], services.stacks[env, service]
             rps = deployment.arriving + deployment.retrying + deployment.backlog / interval
             each = min(rps / max(deployment.ready, 1), spec.replica_rps)
             deployment.demand = spec.idle_cpu + each * spec.cpu_per_request
-            for place, pod in enumerate(pods[: deployment.bound]):
-                is_ready = place < deployment.ready
-                _claim(nodes[pod.node], spec, deployment.demand if is_ready else spec.startup_cpu)
+            for place, row in enumerate(stack[: deployment.bound]):
+                demand = deployment.demand if place < deployment.ready else spec.startup_cpu
+                _claim(nodes[services.pods.table[env, row].node], spec, demand)
         for number, node in enumerate(nodes):
             node.share = max(node.share / max(node.bursting, 1e-9), 1.0) if node.free < 0.0 else 1.0
             if _neighbours_are_busy(clock, number, interval, neighbours):

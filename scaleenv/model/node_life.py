@@ -2,140 +2,151 @@
 
 import math
 
-from ..jit import Record, Records, inline, routine
+from ..jit import inline, routine
 from ..scenario.units import HOUR, INSTANT
 from ..workloads.streams import uniform
-from .binding import unbind
-from .cluster import ABSENT, BOOTING, DRAINING, READY, Cluster
+from .cluster import ABSENT, BOOTING, DRAINING, READY
 from .counting import update_domains
-from .fleet import PENDING, VACANT, Fleet
+from .fleet import Fleet
+from .pods import NOBODY, PENDING, RUNNING, STARTING, evict
 
 _FAILURE_STREAM, _INTERRUPTION_STREAM = 2, 3
 
 
 @inline
-def is_struck(fleet: Fleet, env: int, pool: int, deadly: bool) -> bool:
-    struck, now = False, fleet.books[env].now
+def has_fault(fleet: Fleet, env: int, pool: int, deadly: bool) -> bool:
+    found, now = False, fleet.pods.ledgers[env].now
     for fault in fleet.faults[env]:
-        struck |= fault.pool == pool and fault.start <= now < fault.end and fault.kills >= deadly
-    return struck
+        found |= fault.pool == pool and fault.start <= now < fault.end and fault.kills >= deadly
+    return found
 
 
 @routine
-def free_slot(fleet: Fleet, cluster: Cluster, env: int, pool: int) -> int:
+def free_slot(fleet: Fleet, env: int, pool: int) -> int:
     """Where the pool's next node would go, or -1 if it is at its most or out of stock."""
-    if not is_struck(fleet, env, pool, False):
+    if fleet.sizes[env, pool, ABSENT] and not has_fault(fleet, env, pool, False):
         for node in range(fleet.pools[pool].first, fleet.pools[pool].end):
-            if cluster.nodes[env, node].phase == ABSENT:
+            if fleet.cluster.nodes[env, node].phase == ABSENT:
                 return node
     return -1
 
 
-@routine
-def pool_size(fleet: Fleet, cluster: Cluster, env: int, pool: int) -> int:
+@inline
+def pool_size(fleet: Fleet, env: int, pool: int) -> int:
     """Its nodes that are ready or on their way."""
-    size = 0
-    for node in range(fleet.pools[pool].first, fleet.pools[pool].end):
-        size += cluster.nodes[env, node].phase in (READY, BOOTING)
-    return size
+    return fleet.sizes[env, pool, READY] + fleet.sizes[env, pool, BOOTING]
 
 
 @inline
-def launch(fleet: Fleet, cluster: Cluster, env: int, node: int) -> None:
-    books, machine, slot = fleet.books[env], fleet.machines[env, node], cluster.nodes[env, node]
-    slot.phase, machine.pods, machine.gone_at = BOOTING, 0, math.inf
-    machine.ready_at = machine.quiet_since = books.now + fleet.pools[slot.kind].boot
-    books.last_launch, books.launches = books.now, books.launches + 1
+def nodes_in(fleet: Fleet, env: int, phase: int) -> int:
+    count = 0
+    for pool in range(len(fleet.pools)):
+        count += fleet.sizes[env, pool, phase]
+    return count
 
 
 @inline
-def drain(fleet: Fleet, cluster: Cluster, env: int, node: int) -> None:
-    books = fleet.books[env]
-    cluster.nodes[env, node].phase = DRAINING
-    books.last_drain, books.drains = books.now, books.drains + 1
+def may_evict(fleet: Fleet, env: int, pod_class: int) -> bool:
+    """Whether its disruption budget has room."""
+    counts = fleet.pods.census[env, pod_class].pods
+    return counts[PENDING] + counts[STARTING] < fleet.workloads[pod_class].budget
 
 
 @routine
-def tick(fleet: Fleet, cluster: Cluster, roster: Records, env: int, at_once: bool) -> None:
-    """Bring the nodes up to the present. `at_once` spares them their boot and their faults."""
-    for pool in range(len(fleet.pools)):
-        for _ in range(fleet.pools[pool].min - pool_size(fleet, cluster, env, pool)):
-            node = free_slot(fleet, cluster, env, pool)
-            if node >= 0:
-                launch(fleet, cluster, env, node)
-        _age(fleet, cluster, env, pool, at_once)
-    _evict(fleet, cluster, roster, env)
-    for node, machine in enumerate(fleet.machines[env]):
-        slot = cluster.nodes[env, node]
-        if slot.phase == DRAINING and machine.pods == 0:
-            slot.phase = ABSENT
-    update_domains(cluster, env)
+def set_phase(fleet: Fleet, env: int, node: int, phase: int) -> None:
+    slot = fleet.cluster.nodes[env, node]
+    fleet.sizes[env, slot.kind, slot.phase] -= 1
+    fleet.sizes[env, slot.kind, phase] += 1
+    slot.phase = phase
+    if fleet.pods.constrained:
+        update_domains(fleet.cluster, env)
 
 
 @inline
-def _age(fleet: Fleet, cluster: Cluster, env: int, pool: int, at_once: bool) -> None:
-    books, own, outage = fleet.books[env], fleet.pools[pool], is_struck(fleet, env, pool, True)
+def launch(fleet: Fleet, env: int, node: int) -> None:
+    totals, machine, now = fleet.totals[env], fleet.machines[env, node], fleet.pods.ledgers[env].now
+    set_phase(fleet, env, node, BOOTING)
+    machine.ready_at = now + fleet.pools[fleet.cluster.nodes[env, node].kind].boot
+    machine.gone_at, totals.last_launch, totals.launches = math.inf, now, totals.launches + 1
+
+
+@inline
+def join(fleet: Fleet, env: int, node: int) -> None:
+    set_phase(fleet, env, node, READY)
+    fleet.pods.lists[env, node].changed = fleet.pods.ledgers[env].now
+    fleet.pods.ledgers[env].epoch += 1
+
+
+@inline
+def drain(fleet: Fleet, env: int, node: int) -> None:
+    totals = fleet.totals[env]
+    set_phase(fleet, env, node, DRAINING)
+    totals.last_drain, totals.drains = fleet.pods.ledgers[env].now, totals.drains + 1
+
+
+@inline
+def tick(fleet: Fleet, env: int, at_once: bool) -> None:
+    """Bring the nodes up to the present. `at_once` spares them their boot and their faults."""
+    for pool, own in enumerate(fleet.pools):
+        for _ in range(own.min - pool_size(fleet, env, pool)):
+            node = free_slot(fleet, env, pool)
+            if node >= 0:
+                launch(fleet, env, node)
+        outage = has_fault(fleet, env, pool, True)
+        if outage or own.failure or own.interruption or fleet.sizes[env, pool, BOOTING]:
+            _age(fleet, env, pool, outage, at_once)
+    # Pods on nodes that are gone count against the budgets of those on nodes that drain.
+    for sweep in range(2 if nodes_in(fleet, env, DRAINING) else 0):
+        for number in range(fleet.pods.ledgers[env].rows * sweep):
+            for row, pod in enumerate(fleet.pods.table[env, : fleet.pods.ledgers[env].rows]):
+                if pod.number != number or not STARTING <= pod.phase <= RUNNING:
+                    continue
+                may_go = pod.phase != RUNNING or may_evict(fleet, env, pod.pod_class)
+                if may_go and fleet.cluster.nodes[env, pod.node].phase == DRAINING:
+                    evict(fleet.pods, env, row)
+        for node, slot in enumerate(fleet.cluster.nodes[env]):
+            if slot.phase == DRAINING:
+                _evict_from(fleet, env, node, False)
+
+
+@inline
+def _age(fleet: Fleet, env: int, pool: int, outage: bool, at_once: bool) -> None:
+    totals, ledger, own = fleet.totals[env], fleet.pods.ledgers[env], fleet.pools[pool]
     for node in range(own.first, own.end):
-        slot, machine = cluster.nodes[env, node], fleet.machines[env, node]
-        if slot.phase == BOOTING and (at_once or machine.ready_at <= books.now + INSTANT):
-            slot.phase, machine.quiet_since = READY, books.now
-        if slot.phase == ABSENT or at_once:
+        slot, machine = fleet.cluster.nodes[env, node], fleet.machines[env, node]
+        if slot.phase == BOOTING and (at_once or machine.ready_at <= ledger.now + INSTANT):
+            join(fleet, env, node)
+        if slot.phase == ABSENT or at_once or not (outage or own.failure or own.interruption):
             continue
         # Luck belongs to the slot and the step, so every agent has the same.
-        fails = outage or uniform(books.key, _FAILURE_STREAM, books.step, node) < own.failure
-        if fails or uniform(books.key, _INTERRUPTION_STREAM, books.step, node) < own.interruption:
-            books.nodes_lost += machine.gone_at == math.inf
-            machine.gone_at = min(machine.gone_at, books.now + (0.0 if fails else own.notice))
-            slot.phase = DRAINING
+        fails = outage or uniform(ledger.key, _FAILURE_STREAM, totals.step, node) < own.failure
+        if fails or uniform(ledger.key, _INTERRUPTION_STREAM, totals.step, node) < own.interruption:
+            totals.nodes_lost += machine.gone_at == math.inf
+            machine.gone_at = min(machine.gone_at, ledger.now + (0.0 if fails else own.notice))
+            set_phase(fleet, env, node, DRAINING)
 
 
 @inline
-def _evict(fleet: Fleet, cluster: Cluster, roster: Records, env: int) -> None:
-    """A node that is gone loses all its pods. One that drains, those that the budgets allow."""
-    now, census, any_draining = fleet.books[env].now + INSTANT, fleet.census[env], False
-    for count in census:
-        count.pending = count.unavailable = 0
-    for pod in roster:
-        if pod.node >= 0 and cluster.nodes[env, pod.node].phase == DRAINING:
-            any_draining = True
-            if fleet.machines[env, pod.node].gone_at <= now:
-                _remove(fleet, cluster, env, pod)
-        if pod.node != VACANT:
-            census[pod.pod_class].pending += pod.node == PENDING
-            census[pod.pod_class].unavailable += pod.node == PENDING or pod.due > now
-    for i in range(len(roster) if any_draining else 0):
-        pod = roster[i]
-        if pod.node >= 0 and cluster.nodes[env, pod.node].phase == DRAINING:
-            count, serving = census[pod.pod_class], pod.due <= now
-            if not serving or count.unavailable < fleet.tenants[pod.pod_class].budget:
-                _remove(fleet, cluster, env, pod)
-                count.pending, count.unavailable = count.pending + 1, count.unavailable + serving
+def _evict_from(fleet: Fleet, env: int, node: int, by_budget: bool) -> None:
+    pods, at = fleet.pods, fleet.pods.lists[env, node].first
+    is_gone = fleet.machines[env, node].gone_at <= pods.ledgers[env].now + INSTANT
+    while at != NOBODY and (is_gone or by_budget):
+        row, pod, at = at, pods.table[env, at], pods.table[env, at].next
+        if is_gone or pod.phase != RUNNING or may_evict(fleet, env, pod.pod_class):
+            evict(pods, env, row)
+    if pods.lists[env, node].pods == 0:
+        set_phase(fleet, env, node, ABSENT)
+        pods.ledgers[env].epoch += pods.constrained  # a spread has one domain fewer
 
 
 @inline
-def _remove(fleet: Fleet, cluster: Cluster, env: int, pod: Record) -> None:
-    unbind(cluster, env, pod)
-    note_pods(fleet, env, pod.node, -1)
-    pod.node = PENDING
-    fleet.books[env].evicted += fleet.tenants[pod.pod_class].worth
-    fleet.books[env].evicted_pods += 1
-
-
-@inline
-def note_pods(fleet: Fleet, env: int, node: int, change: int) -> None:
-    """Whoever binds or unbinds one of the roster's pods says so."""
-    machine = fleet.machines[env, node]
-    machine.pods, machine.quiet_since = machine.pods + change, fleet.books[env].now
-
-
-@inline
-def charge(fleet: Fleet, cluster: Cluster, env: int, seconds: float) -> float:
+def charge(fleet: Fleet, env: int, seconds: float) -> float:
     """Let a step of this length pass. Returns its bill."""
-    books, bill = fleet.books[env], 0.0
-    for slot in cluster.nodes[env]:
-        if slot.phase != ABSENT:
-            bill += fleet.pools[slot.kind].price * seconds / HOUR
-            books.node_seconds += seconds
-    books.bill, books.step = books.bill + bill, books.step + 1
-    books.now = books.step * seconds
+    totals, bill = fleet.totals[env], 0.0
+    for pool, own in enumerate(fleet.pools):
+        nodes = own.end - own.first - fleet.sizes[env, pool, ABSENT]
+        bill += nodes * own.price * seconds / HOUR
+        totals.node_seconds += nodes * seconds
+    totals.bill, totals.step = totals.bill + bill, totals.step + 1
+    fleet.pods.ledgers[env].now = totals.step * seconds
     return bill

@@ -1,83 +1,105 @@
-"""A pod's life: pending, starting, ready, draining."""
+"""A service's pods, as its ReplicaSet keeps them: a stack of ready, starting and pending ones."""
 
 import math
 
 from ..jit import Bools, Ints, Record, Records, inline, routine, step_kernel
 from ..scenario.units import INSTANT
 from ..workloads.streams import uniform
-from .binding import bind, first_fit, fits, how_many, tightest_devices, unbind
+from .binding import fits
 from .cluster import CPU, Cluster
+from .pods import FRESH, NOBODY, RUNNING, STARTING, TERMINATING_LIST, create, delete, run, terminate
+from .scheduler import bind_to, next_pod
 from .services import Services
 
 _STARTUP_STREAM = 0
 
 
 @step_kernel
-def scale(
-    services: Services,
-    cluster: Cluster,
-    clocks: Records,
-    interval: float,
-    targets: Ints,
-    mask: Bools,
-) -> None:
-    """Set each service's replica count, and start or stop pods to match."""
-    for env in range(len(clocks)):
+def scale(services: Services, clocks: Records, interval: float, targets: Ints, mask: Bools) -> None:
+    """Set the counts, on nodes that are all there. Unless pods contend for CPU, any will do."""
+    pods = services.pods
+    for env, clock in enumerate(clocks):
         if not mask[env]:
             continue
-        clock = clocks[env]
-        now = clock.step * interval
-        # All leave before any arrive, so that room freed by one service is open to the others.
-        for service in range(len(services.specs)):
-            resize(services, cluster, env, service, targets[env, service], now)
-        for service in range(len(services.specs)):
-            start_missing(services, cluster, env, service, clock, now)
+        resize(services, env, clock, interval, targets[env])
+        node = next_pod(pods, env)
+        while node != NOBODY:
+            row = pods.ledgers[env].current
+            if services.node_cpu.shape[1]:
+                node = _emptiest(pods.cluster, env, pods.table[env, row].pod_class, node)
+            bind_to(pods, env, row, node)
+            node = next_pod(pods, env)
+        restack(services, env, clock)
 
 
 @inline
-def resize(
-    services: Services, cluster: Cluster, env: int, service: int, target: int, now: float
-) -> None:
-    """Set the count, and stop the pods that are over it."""
-    deployment = services.deployments[env, service]
-    if target > deployment.replicas:
-        deployment.last_up = now
-    elif target < deployment.replicas:
-        deployment.last_down = now
-    deployment.replicas = target
-    _release_drained(services, cluster, env, service, now)
-    _remove_surplus(services, cluster, env, service, now)
+def resize(services: Services, env: int, clock: Record, interval: float, targets: Ints) -> None:
+    """New pods are left pending. Surplus ones go from the top of the stack."""
+    pods = services.pods
+    now = pods.ledgers[env].now = max(clock.step, 0) * interval
+    at = pods.lists[env, TERMINATING_LIST].first
+    while at != NOBODY:
+        row, at = at, pods.table[env, at].next
+        if pods.table[env, row].due <= now + INSTANT:
+            delete(pods, env, row)
+    for service, deployment in enumerate(services.deployments[env]):
+        target, stack = targets[service], services.stacks[env, service]
+        drain = services.specs[service].drain
+        if target > deployment.replicas and clock.step >= 0:
+            deployment.last_up = now
+        elif target < deployment.replicas:
+            deployment.last_down = now
+        for place in range(target, deployment.replicas):
+            if place < deployment.ready and drain > 0.0:
+                terminate(pods, env, stack[place], now + drain)
+            else:
+                delete(pods, env, stack[place])
+        for place in range(deployment.replicas, target):
+            stack[place] = create(pods, env, service)
+        for place in range(target):
+            pods.table[env, stack[place]].number = place
+        deployment.replicas = target
+        deployment.bound, deployment.ready = (
+            min(deployment.bound, target),
+            min(deployment.ready, target),
+        )
 
 
 @inline
-def startup_time(spec: Record, clock: Record, service: int, place: int) -> float:
+def restack(services: Services, env: int, clock: Record) -> None:
+    """Take in what the scheduler and evictions did. Pods of the lead-in are ready, and warm."""
+    table = services.pods.table[env]
+    for service, deployment in enumerate(services.deployments[env]):
+        census, stack = services.pods.census[env, service], services.stacks[env, service]
+        if not census.changed:
+            continue
+        census.changed = False
+        deployment.bound = _gather(stack[: deployment.replicas], table, STARTING)
+        deployment.ready = _gather(stack[: deployment.bound], table, RUNNING)
+        for place in range(deployment.ready, deployment.bound):
+            pod = table[stack[place]]
+            if clock.step < 0:
+                pod.due, deployment.ready = -math.inf, place + 1
+                run(services.pods, env, pod)
+            elif pod.due == FRESH:
+                pod.due = pod.since + _startup(services.actual[env, service], clock, service, place)
+
+
+@inline
+def _gather(stack: Ints, table: Records, phase: int) -> int:
+    """Move to the front, in their order, the pods that have come so far. Returns how many."""
+    gathered = 0
+    for place, row in enumerate(stack):
+        if table[row].phase >= phase:
+            stack[place], stack[gathered], gathered = stack[gathered], row, gathered + 1
+    return gathered
+
+
+@inline
+def _startup(spec: Record, clock: Record, service: int, place: int) -> float:
     luck = uniform(clock.key, _STARTUP_STREAM, clock.step, (service << 20) + place)
     probes = spec.startup / spec.probe * (1.0 + spec.startup_spread * (2.0 * luck - 1.0))
     return math.ceil(probes - INSTANT) * spec.probe
-
-
-@inline
-def start_missing(
-    services: Services, cluster: Cluster, env: int, service: int, clock: Record, now: float
-) -> None:
-    """Bind pending pods while they fit. Unless they contend for CPU, any node will do."""
-    spec, deployment = services.actual[env, service], services.deployments[env, service]
-    node, spread = 0, services.node_cpu.shape[1] > 0
-    while deployment.bound < deployment.replicas:
-        # Under counting rules, a node that refused the last pod may take this one.
-        node = first_fit(cluster, env, service, 0 if len(cluster.rules) or spread else node)
-        if node < 0:
-            return
-        first, pods = deployment.bound, services.pods[env, service]
-        node = _emptiest(cluster, env, service, node) if spread else node
-        count = 1 if spread else how_many(cluster, env, service, node, deployment.replicas - first)
-        devices = tightest_devices(cluster.devices[env, node], cluster.classes[service])
-        for place in range(first, first + count):
-            pod = pods[place]
-            pod.pod_class, pod.node, pod.devices = service, node, devices
-            pod.due = now + startup_time(spec, clock, service, place)
-        bind(cluster, env, pods[first], count)
-        deployment.bound += count
 
 
 @routine
@@ -94,54 +116,13 @@ def _emptiest(cluster: Cluster, env: int, service: int, best: int) -> int:
 def promote(services: Services, env: int, service: int, now: float) -> float:
     """Mark as ready the pods that have started by `now`. Returns when the next one will have."""
     deployment, next_due = services.deployments[env, service], math.inf
+    stack = services.stacks[env, service]
     for place in range(deployment.ready, deployment.bound):
-        pod = services.pods[env, service, place]
+        pod = services.pods.table[env, stack[place]]
         if pod.due <= now + INSTANT:
-            other = services.pods[env, service, deployment.ready]
-            pod.node, other.node = other.node, pod.node
-            pod.devices, other.devices = other.devices, pod.devices
-            pod.due, other.due = other.due, pod.due
+            run(services.pods, env, pod)
+            stack[place], stack[deployment.ready] = stack[deployment.ready], stack[place]
             deployment.ready += 1
         else:
             next_due = min(next_due, pod.due)
     return next_due
-
-
-@inline
-def _remove_surplus(
-    services: Services, cluster: Cluster, env: int, service: int, now: float
-) -> None:
-    """Like a ReplicaSet: pending pods go first, then starting ones, then the newest."""
-    deployment, drain = services.deployments[env, service], services.specs[service].drain
-    pods, staying = services.pods[env, service], min(deployment.replicas, deployment.bound)
-    draining_up_to = max(deployment.ready, staying) if drain > 0.0 else staying
-    _unbind_all(cluster, env, pods[draining_up_to : deployment.bound])
-    for place in range(staying, draining_up_to):
-        pods[place].due = now + drain
-        services.leaving[env, service, deployment.draining + place - staying] = pods[place]
-    deployment.draining += draining_up_to - staying
-    deployment.bound, deployment.ready = staying, min(deployment.ready, staying)
-
-
-@inline
-def _release_drained(
-    services: Services, cluster: Cluster, env: int, service: int, now: float
-) -> None:
-    deployment, line, done = services.deployments[env, service], services.leaving[env, service], 0
-    while done < deployment.draining and line[done].due <= now + INSTANT:
-        done += 1
-    _unbind_all(cluster, env, line[:done])
-    deployment.draining -= done
-    for place in range(deployment.draining):
-        line[place] = line[place + done]
-
-
-@inline
-def _unbind_all(cluster: Cluster, env: int, pods: Records) -> None:
-    """Neighbours that are bound alike go in one call."""
-    first = 0
-    for end in range(1, len(pods) + 1):
-        pod = pods[first]
-        if end == len(pods) or pods[end].node != pod.node or pods[end].devices != pod.devices:
-            unbind(cluster, env, pod, end - first)
-            first = end

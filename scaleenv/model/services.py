@@ -1,15 +1,14 @@
 """The tables of a batch of applications: services, their pods, and what the last step did."""
 
-import math
-
 import numpy as np
 
-from ..jit import Records, record
+from ..jit import Ints, Records, record
 from ..scenario.autoscale import AutoscaleScenario
 from ..structs import Struct
-from .cluster import BINDING, Cluster, build_cluster
+from .cluster import build_cluster
 from .latency import MOMENTS
 from .percentiles import BUCKETS
+from .pods import Pods, build_pods
 from .specs import describe
 
 # One row for each environment. Time is `step * interval` seconds since the episode began.
@@ -20,7 +19,6 @@ DEPLOYMENT = record(
     replicas=np.int64,
     bound=np.int64,
     ready=np.int64,
-    draining=np.int64,
     last_up=np.float64,
     last_down=np.float64,
     backlog=np.float64,
@@ -83,30 +81,29 @@ class Services(Struct):
     calls: Records  # [call]
     deployments: Records  # [env, service]
     queues: Records  # [env, service, 2]
-    pods: Records  # [env, service, place in the stack]
-    leaving: Records  # [env, service, place in line]: pods that drain
+    pods: Pods
+    stacks: Ints  # [env, service, place]: rows of the pod table
     node_cpu: Records  # [env, node], with no nodes unless pods contend for CPU
     usage: Records  # [env, service]
     buckets: Records  # [env, service, bucket]: the episode's requests from users
 
 
-def build_services(scenario: AutoscaleScenario, size: int) -> tuple[Services, Cluster]:
+def build_services(scenario: AutoscaleScenario, size: int) -> Services:
     """Empty tables for `size` environments. Service i's pods are of class i."""
     specs, calls = describe(scenario)
     cluster = build_cluster(scenario.node_groups(), scenario.services, size)
     shape, most = (size, len(specs)), specs["max_replicas"].max()
     # Every pod could be removed in each of the steps that a drain lasts.
-    most_leaving = most * max(1, math.ceil(specs["drain"].max() / scenario.interval))
-    tables = Services(
+    rows = specs["max_replicas"] @ (2 + np.ceil(specs["drain"] / scenario.interval))
+    return Services(
         specs=specs,
         actual=np.tile(specs, (size, 1)),
         calls=calls,
         deployments=np.zeros(shape, DEPLOYMENT),
         queues=np.zeros((*shape, 2), QUEUE),
-        pods=np.zeros((*shape, most), BINDING),
-        leaving=np.zeros((*shape, most_leaving), BINDING),
+        pods=build_pods(cluster, int(rows), range(len(specs))),
+        stacks=np.zeros((*shape, most), np.int32),
         node_cpu=np.zeros((size, cluster.nodes.shape[1] * specs["contends"].any()), NODE_CPU),
         usage=np.zeros(shape, USAGE),
         buckets=np.zeros((*shape, BUCKETS), MOMENTS),
     )
-    return tables, cluster

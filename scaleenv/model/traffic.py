@@ -7,21 +7,19 @@ latency adds up back along it.
 
 import math
 
-from ..jit import Bools, Floats, Record, Records, inline, kernel
+from ..jit import Bools, Floats, Ints, Record, Records, inline, step_kernel
 from ..scenario.units import INSTANT
+from . import pods
 from .backlog import behind_backlog, flow, steady_for
-from .binding import empty
 from .capacity import gauge, hold_up
-from .cluster import Cluster
 from .latency import NOBODY, add, load, store, then
-from .replicas import promote, start_missing
+from .replicas import promote
 from .responses import close_account, respond
 from .services import Services
 from .steady import one_queue
 
 _SHORTEST_SPAN = 2.5
 _INITIAL_UTILIZATION = 0.6
-_TURNS = 16
 _SETTLED = 0.01  # of the load, for retries
 
 
@@ -38,16 +36,14 @@ def serve(services: Services, clocks: Records, interval: float, rates: Floats, m
                 forget_requests(services, env)
 
 
-@kernel
-def restart(
-    services: Services, cluster: Cluster, clocks: Records, rates: Floats, mask: Bools
-) -> None:
-    """Begin at step -1 with the first pods ready. Serving that lead-in gives the first readings."""
+@step_kernel
+def restart(services: Services, clocks: Records, rates: Floats, mask: Bools, first: Ints) -> None:
+    """Begin at step -1, the lead-in, with no pod. Fills in the `first` counts."""
     for env in range(len(clocks)):
         if not mask[env]:
             continue
         clocks[env].step = -1
-        empty(cluster, env)
+        pods.clear(services.pods, env)
         forget_requests(services, env)
         # At full size, the services let through the load that the first pods are sized for.
         for service, queues in enumerate(services.queues[env]):
@@ -58,17 +54,9 @@ def restart(
             spec, deployment = services.actual[env, service], services.deployments[env, service]
             needed = math.ceil(deployment.arriving / spec.replica_rps / _INITIAL_UTILIZATION)
             needed = min(max(needed, spec.min_replicas, 1), spec.max_replicas)
-            deployment.replicas = needed if spec.initial < 0 else spec.initial
-            deployment.bound = deployment.draining = 0
+            first[env, service] = needed if spec.initial < 0 else spec.initial
+            deployment.replicas = deployment.bound = deployment.ready = 0
             deployment.last_up = deployment.last_down = -math.inf
-        # In turns, as the pods came over time: where nodes run out, each service has its share.
-        turns = _TURNS if len(services.specs) > 1 else 1
-        for turn in range(1, turns + 1):
-            for service, deployment in enumerate(services.deployments[env]):
-                wanted = deployment.replicas
-                deployment.replicas = math.ceil(wanted * turn / turns)
-                start_missing(services, cluster, env, service, clocks[env], -math.inf)
-                deployment.replicas, deployment.ready = wanted, deployment.bound
 
 
 @inline
@@ -87,6 +75,11 @@ def serve_step(services: Services, env: int, now: float, interval: float, outsid
     for service in range(count):
         _open_account(services, env, service, now, end)
         services.usage[env, service].outside = outside[service] * interval
+    at = services.pods.lists[env, pods.TERMINATING_LIST].first
+    while at != pods.NOBODY:
+        pod = services.pods.table[env, at]
+        services.usage[env, pod.pod_class].pod_seconds += min(pod.due, end) - now
+        at = pod.next
     while now < end - INSTANT:
         span = end - now
         for i in range(count - 1, -1, -1):
@@ -118,8 +111,6 @@ def _open_account(services: Services, env: int, service: int, now: float, end: f
     store(usage.behind, NOBODY)
     usage.settled = deployment.ready
     usage.pod_seconds = deployment.bound * (end - now)
-    for place in range(deployment.draining):
-        usage.pod_seconds += min(services.leaving[env, service, place].due, end) - now
 
 
 @inline

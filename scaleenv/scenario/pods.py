@@ -23,6 +23,7 @@ class PodTemplate(SparseSection):
     sparse_keys = frozenset(
         {"gpus", "gpu_models", "resources", "labels", "node_selector", "node_affinity"}
         | {"tolerations", "pod_affinity", "pod_anti_affinity", "spread", "interference"}
+        | {"priority"}
     )
 
     name: str = Field(min_length=1)
@@ -39,6 +40,7 @@ class PodTemplate(SparseSection):
     pod_anti_affinity: tuple[PodTerm, ...] = ()
     spread: tuple[Spread, ...] = ()
     interference: dict[str, Annotated[int, Field(ge=0, le=10**6)]] = Field(default_factory=dict)
+    priority: int = Field(0, ge=-(2**31), lt=2**31)
     max_unavailable: int | None = Field(None, ge=0, le=10**6)  # its disruption budget
 
     @property
@@ -105,7 +107,6 @@ class PodClass(PodTemplate):
     """Pods that arrive to be placed."""
 
     weight: float = Field(1.0, gt=0, le=10**12)
-    priority: int = Field(0, ge=-(2**31), lt=2**31)
     lifetime: Duration | None = Field(None, gt=0)
     owned: bool = False
     assumed_cpu: Millis | None = None

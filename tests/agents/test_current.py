@@ -58,7 +58,7 @@ def counts(scenario, rps=None, steps=60, split="train", **keys):
 
 def first_syncs(services, replicas, date=MONDAY, times=(0,), **sample):
     """[time, row]: what each row's service is set to, from so many ready pods and one sample."""
-    specs = build_services(load_scenario("autoscale/diurnal"), 1)[0].specs
+    specs = build_services(load_scenario("autoscale/diurnal"), 1).specs
     rule = CurrentRule([[service] for service in services], specs, 15.0, lambda _: date)
     readings = np.zeros((len(services), 1), READING)
     readings["replicas"] = readings["ready"] = replicas

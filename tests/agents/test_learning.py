@@ -171,7 +171,7 @@ def test_the_nodes_shares_add_up_and_an_afterstate_is_what_the_step_makes(name):
             checked += 1
         elif task.name == "place" and preempted == batch.metrics(0)["pods_preempted"]:
             np.testing.assert_allclose(now[node, :18], states.after[0, action, :18], atol=1e-4)
-            idle = now[:, 0].sum() / batch.yardsticks.scales["per_pod"][0]
+            idle = now[:, 0].sum() / batch.scales.amounts["per_pod"][0]
             share = 100 - 100 * idle / batch.pods.ledgers["capacity"][0, batch.main]
             assert share == pytest.approx(batch.metrics(0)["allocated_pct"], abs=1e-3)
             checked += 1

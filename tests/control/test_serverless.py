@@ -14,7 +14,7 @@ from scaleenv.model.services import build_services
 from scaleenv.scenario.autoscale import AutoscaleScenario
 
 SERVICE = {"name": "web", "replicas": {"min": 0, "max": 1000}}
-SPECS = build_services(AutoscaleScenario(services=[SERVICE]), 1)[0].specs
+SPECS = build_services(AutoscaleScenario(services=[SERVICE]), 1).specs
 
 
 def drive(rule, values, first, interval, metric="rps", instant=True):

@@ -1,11 +1,11 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from model.pod_table import checked_pods
 from model.pool_worlds import pool
 from model.worlds import service
 
 from scaleenv import InputError
-from scaleenv.model.cluster import DRAINING
 
 ENV = "scaleenv/Cluster-v0"
 
@@ -67,7 +67,7 @@ def test_the_profile_decides_which_nodes_can_go():
         options = {"pools": [pool(min=3, max=3)], "control": "replicas,placement"}
         env = small(service(rps=1, replicas=1), action="replicas", **options)
         env.step([4, profile])
-        return np.count_nonzero(env.batch.desk.fleet.machines["pods"])
+        return np.count_nonzero(env.batch.pools.pods.lists["pods"][0, :3])
 
     assert (nodes_after(0), nodes_after(1)) == (3, 1)
 
@@ -77,7 +77,7 @@ def test_a_drain_restarts_pods_one_at_a_time_under_a_budget():
     env = small(web, control="replicas,nodes", action="replicas", pools=[pool(8, boot=0)])
     for nodes in (1, 0):
         env.step([4, nodes])
-    env.batch.desk.sight.offers["drain"] = 0  # the occupied node, and not the emptiest
+    env.batch.pools.offers["drain"] = 0  # the occupied node, and not the emptiest
     env.step([4, 2])
     info, history = finish(env, [4, 0])
     assert (history["ready"].min(), history["nodes"][-1], info["evictions"]) == (3, 1, 4)
@@ -109,25 +109,12 @@ def test_pods_and_dollars_add_up_under_any_actions_and_faults(name):
     env.reset(seed=1)
     env.action_space.seed(1)
     batch, bill = env.batch, 0.0
-    cluster, services = batch.desk.cluster, batch.apps.services
+    services = batch.apps.services
     while batch.running[0]:
         info = env.step(env.action_space.sample())[4]
-        free, counts = (
-            cluster.allocatable[cluster.nodes["kind"][0]].copy(),
-            np.zeros(len(cluster.nodes[0])),
-        )
-        for own, deployment in enumerate(services.deployments[0]):
-            bound = services.pods["node"][0, own, : deployment["bound"]]
-            assert (cluster.nodes["phase"][0, bound] <= DRAINING).all()
-            assert batch.desk.fleet.census["pending"][0, own] == deployment["replicas"] - len(bound)
-            leaving = services.leaving["node"][0, own, : deployment["draining"]]
-            np.subtract.at(free, np.r_[bound, leaving], cluster.requests[own, :, 0])
-            np.add.at(counts, bound, 1)
-        np.testing.assert_equal(cluster.free[0, :, :, 0], free)
-        np.testing.assert_equal(batch.desk.fleet.machines["pods"][0], counts)
-        assert free.min() >= 0 <= cluster.devices.min(initial=0)
+        checked_pods(services.pods, services)
         bill -= info["reward_bill"] * batch.prices[1]
-    by_hand = batch.timeline.by_pool[0].sum(axis=0) @ batch.desk.fleet.pools["price"] / 120
+    by_hand = batch.timeline.by_pool[0].sum(axis=0) @ batch.pools.fleet.pools["price"] / 120
     assert info["bill_usd"] == pytest.approx(bill) == pytest.approx(by_hand)
 
 

@@ -124,8 +124,8 @@ def test_nothing_that_the_agent_sees_depends_on_later_pods():
     envs = [gym.make(ENV, scenario="place/churn").unwrapped for _ in range(2)]
     for env in envs:
         env.reset(seed=0)
-    envs[1].batch.pods.table["pod_class"][0, 6:] = 0
-    envs[1].batch.pods.table["lifetime"] *= 2
+    envs[1].batch.arrivals["pod_class"][0, 6:] = 0
+    envs[1].batch.arrivals["lifetime"] *= 2
     same = [np.array_equal(*(env.step(9)[0] for env in envs)) for _ in range(12)]
     assert same[:5] == [True] * 5
     assert not all(same)

@@ -1,14 +1,16 @@
 import copy
+from dataclasses import astuple
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
+from model.pod_table import checked_pods
 from model.pool_worlds import WAIT, nodes_by_pool, pool, ruled, run, scripted
 
 from scaleenv import InputError, load_scenario
-from scaleenv.model.cluster import ABSENT, DRAINING
-from scaleenv.model.fleet import PENDING, VACANT
+from scaleenv.model.cluster import ABSENT
+from scaleenv.model.pods import PENDING, RUNNING, STARTING, VACANT
 from scaleenv.scenario.catalogue import KNOWN, MACHINES
 from scaleenv.scenario.constraints import ZONE
 from scaleenv.scenario.pools import Pool
@@ -174,44 +176,34 @@ def stormy(seed, action):
 def test_pods_and_dollars_add_up_and_budgets_hold_under_any_actions_and_faults(seed, who):
     env = stormy(seed, "pool" if who == "pool" else "nodes")
     rule = None if who in ("pool", "nodes") else make_agent(f"{who}:headroom={seed % 3}", env)
-    batch, desk = env.batch, env.batch.desk
-    cluster, stays, bill, total = desk.cluster, batch.guests.stays[0], 0.0, 0.0
+    batch, fleet = env.batch, env.batch.pools.fleet
+    cluster, ledger, bill, total = fleet.cluster, fleet.pods.ledgers[0], 0.0, 0.0
+    stays = batch.stays[0, : ledger["pods"]]
     while batch.running[0]:
-        before, step = copy.deepcopy(cluster), desk.fleet.books["step"][0]
+        before, step = copy.deepcopy(cluster), fleet.totals["step"][0]
         action = (
             rule.predict(batch.observations[0].copy())[0] if rule else env.action_space.sample()
         )
-        np.testing.assert_equal(cluster, before)  # a rule's trials leave no trace
-        was, leaves = batch.roster[0].copy(), batch.guests.leaves[0].copy()
-        struck = {f["pool"] for f in desk.fleet.faults[0] if f["start"] <= 60 * step < f["end"]}
+        np.testing.assert_equal(astuple(cluster), astuple(before))  # trials leave no trace
+        was = checked_pods(fleet.pods)
+        struck = {f["pool"] for f in fleet.faults[0] if f["start"] <= 60 * step < f["end"]}
         billed = before.nodes["phase"][0] != ABSENT
         if who != "pool":
             billed |= (action > 0) & ~np.isin(cluster.nodes["kind"][0], list(struck))
         observation, reward, *_, info = env.step(action)
-        total, now, roster = total + reward, desk.fleet.books["now"][0], batch.roster[0]
+        total, now, table = total + reward, ledger["now"], checked_pods(fleet.pods)
         assert observation in env.observation_space
-        if desk.fleet.books["step"][0] > step:
-            bill += desk.fleet.pools["price"][cluster.nodes["kind"][0, billed]].sum() / 60
+        if fleet.totals["step"][0] > step:
+            bill += fleet.pools["price"][cluster.nodes["kind"][0, billed]].sum() / 60
+        present = (table["phase"] != VACANT).sum()
+        assert present == ((stays["arrives"] <= now) & (stays["leaves"] > now)).sum()
 
-        present, bound = roster["node"] != VACANT, roster[roster["node"] >= 0]
-        assert present.sum() == ((stays["arrives"] <= now) & (stays["leaves"] > now)).sum()
-        assert (roster["node"] == PENDING).sum() == desk.fleet.census["pending"].sum()
-        assert (cluster.nodes["phase"][0, bound["node"]] <= DRAINING).all()
-        free = cluster.allocatable[cluster.nodes["kind"][0]].copy()
-        np.subtract.at(free, bound["node"], cluster.requests[bound["pod_class"], :, 0])
-        np.testing.assert_equal(cluster.free[0, :, :, 0], free)
-        assert free.min() >= 0 <= cluster.devices.min()
-
-        served = (was["node"] >= 0) & (was["due"] <= now) & (leaves > now)
-        moved = served & (roster["node"] != was["node"])
-        by_drain = moved & (desk.fleet.machines["gone_at"][0, was["node"]] > now)
+        served = (was["phase"] == RUNNING) & (was["leaves"] > now)
+        moved = served & (table["node"][: len(was)] != was["node"])
+        by_drain = moved & (fleet.machines["gone_at"][0, was["node"]] > now)
         for own in set(was["pod_class"][by_drain]):
-            down = (
-                present
-                & (roster["pod_class"] == own)
-                & ((roster["node"] < 0) | (roster["due"] > now))
-            )
-            assert down.sum() <= desk.fleet.tenants["budget"][own]
+            down = (table["pod_class"] == own) & np.isin(table["phase"], (PENDING, STARTING))
+            assert down.sum() <= fleet.workloads["budget"][own]
     assert info["bill_usd"] == pytest.approx(bill)
     account = batch.accounts[0]
     cost = account["requested"] * info["cost_index"] / info["load_index"]

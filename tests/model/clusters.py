@@ -24,7 +24,7 @@ def _bind(cluster, bindings, count):
     if count > 0:
         devices = cluster.devices[0, binding.node]
         binding.devices = tightest_devices(devices, cluster.classes[binding.pod_class])
-    bind(cluster, 0, binding, count)
+    bind(cluster, 0, binding.pod_class, binding.node, binding.devices, count, 0)
 
 
 class Bench:
@@ -58,4 +58,4 @@ class Bench:
         profile = profile if isinstance(profile, Profile) else Profile(**profile)
         scheduler = Scheduler([profile], self.cluster, self.resources)
         scheduler.decide(self.cluster, choices, [pod], [0], [0])
-        return scheduler.sheet.totals[: choices["fits"].sum()].tolist()
+        return scheduler.sheet.totals[0, : choices["fits"].sum()].tolist()

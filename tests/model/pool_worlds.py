@@ -28,9 +28,9 @@ def scripted(monkeypatch, pools, pods, stays, **options):
 
 
 def nodes_by_pool(env):
-    desk = env.batch.desk
-    kinds = desk.cluster.nodes["kind"][0, desk.cluster.nodes["phase"][0] != ABSENT]
-    return np.bincount(kinds, minlength=len(desk.fleet.pools)).tolist()
+    pools = env.batch.pools
+    kinds = pools.cluster.nodes["kind"][0, pools.cluster.nodes["phase"][0] != ABSENT]
+    return np.bincount(kinds, minlength=len(pools.fleet.pools)).tolist()
 
 
 def run(env, act):

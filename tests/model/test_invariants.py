@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from model.pod_table import checked_pods
 from model.worlds import service, world
 from pytest import approx
 
+from scaleenv.model.pods import STARTING
 from scaleenv.scenario.autoscale import AutoscaleScenario
 
 pytestmark = pytest.mark.property
@@ -111,11 +113,9 @@ def test_pods_add_up_and_no_node_is_over_capacity(episode):
         seen, free = batch.readings[0], np.array(sizes)
         phases = np.array([seen["ready"], seen["starting"], seen["pending"]])
         assert phases.min() >= 0 and phases.sum(axis=0).tolist() == action.tolist()
-        for i, request in enumerate(requests):
-            running = tables.pods["node"][0, i, : seen["ready"][i] + seen["starting"][i]]
-            draining = tables.leaving["node"][0, i, : tables.deployments["draining"][0, i]]
-            for node in [*running, *draining]:
-                free[node] -= request
+        table = checked_pods(tables.pods, tables)
+        for pod in table[table["phase"] >= STARTING]:
+            free[pod["node"]] -= requests[pod["pod_class"]]
         assert free.min() >= 0
         for request in requests[seen["pending"] > 0]:
             assert scenario.nodes and not (free >= request).all(axis=1).any()

@@ -1,15 +1,18 @@
 """Random clusters, pods and actions, against plain loops."""
 
 import copy
+from dataclasses import astuple
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from model import plain_placement as plain
 from model.clusters import Bench
+from model.pod_table import checked_pods
 
 from scaleenv.control.placement import survey
 from scaleenv.model.cluster import GPU
+from scaleenv.model.pods import RUNNING
 from scaleenv.scenario.constraints import HOSTNAME, ZONE
 
 pytestmark = [pytest.mark.property, pytest.mark.filterwarnings("ignore::scaleenv.InputWarning")]
@@ -65,8 +68,8 @@ def random_env(seed):
 
 
 def running_pods(batch):
-    numbers = batch.pods.running[0, : batch.pods.ledgers["running"][0]]
-    rows = batch.pods.table[0, numbers][["pod_class", "node", "devices"]].tolist()
+    table = checked_pods(batch.pods)
+    rows = table[table["phase"] == RUNNING][["pod_class", "node", "devices"]].tolist()
     return [plain.Running(batch.classes[own], node, devices) for own, node, devices in rows]
 
 
@@ -128,4 +131,4 @@ def test_unbinding_in_any_order_restores_the_state_exactly(seed):
     before, later = copy.deepcopy(bench.cluster), bind_some()
     for i in rng.permutation(len(later)):
         bench.unbind(later[i])
-    np.testing.assert_equal(bench.cluster, before)
+    np.testing.assert_equal(astuple(bench.cluster), astuple(before))

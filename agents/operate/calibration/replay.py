@@ -51,7 +51,7 @@ class Replay:
         self.rows, self.callees = rows, (calls,) if calls else ()
         self.counts = np.maximum(np.round(rows.replicas), 1).astype(np.int64)
         self.rps = np.column_stack([rows.rps, np.zeros(len(rows.rps))])
-        self.tables = build_services(self._scenario(service), 1)[0]
+        self.tables = build_services(self._scenario(service), 1)
         self.tables.deployments["ready"] = self.tables.deployments["bound"] = _AMPLE
 
     def statistic(self, service: Service, exceeded_by: float | None) -> Floats:
@@ -92,8 +92,9 @@ def _play(
     services.queues[0, 0, 0].wait = services.queues[0, 0, 1].wait = 0.0
     deployment.ready, backlog = 0, NOBODY
     for row, count in enumerate(counts):
-        for pod in services.pods[0, 0, deployment.ready : count]:
-            pod.due = row * step if row else -math.inf
+        for place in range(deployment.ready, count):
+            services.stacks[0, 0, place] = place
+            services.pods.table[0, place].due = row * step if row else -math.inf
         deployment.ready = deployment.bound = count
         serve_step(services, 0, row * step, step, rps[row])
         quick, behind = load(usage.quick), load(usage.behind)

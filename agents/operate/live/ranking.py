@@ -12,11 +12,11 @@ from scaleenv import InputError
 from scaleenv.envs.place.batch import PlaceBatch
 from scaleenv.envs.place.observation import HEAD, NODE_FEATURES
 from scaleenv.formats.kubernetes import pod_keys
-from scaleenv.jit import Bools, kernel
+from scaleenv.jit import Bools, Ints, kernel
+from scaleenv.model.arrivals import begin, start
 from scaleenv.model.binding import roomy_devices, tightest_devices
-from scaleenv.model.cluster import DRAINING, READY, Cluster
-from scaleenv.model.pending import begin
-from scaleenv.model.tenancy import Pods, start, with_room_for
+from scaleenv.model.cluster import DRAINING, READY
+from scaleenv.model.pods import Pods, create, grown
 from scaleenv.scenario.nodes import NodeGroup
 from scaleenv.scenario.place import Fill, PlaceScenario
 from scaleenv.scenario.pods import PodClass
@@ -80,17 +80,15 @@ class Ranker:
         self.lately.pop(shape, None)
         self.lately = dict.fromkeys([*self.lately, shape][-_REMEMBERED:])
         batch, known = self.batch, [one for one in placed if one[1] in self.numbers]
-        batch.pods = with_room_for(batch.pods, len(known) + 1)
-        batch.pods.ledgers[:] = 0
-        table, ledger = batch.pods.table[0, : len(known) + 1], batch.pods.ledgers[0]
-        table["pod_class"] = [*(self.classes[own] for own, _ in known), self.classes[shape]]
-        table["node"][:-1], table["lifetime"] = [self.numbers[node] for _, node in known], math.inf
-        ledger["main"], ledger["current"], ledger["waiting"] = batch.main, len(known), pending
-        ledger["asked"] = batch.pods.demand[table["pod_class"]].sum()
-        ledger["key"] = batch.updates
+        pods, ledger = batch.pods, batch.pods.ledgers[0]
+        pods.table, pods.ledgers[:], pods.census[:] = grown(pods.table, len(known) + 1), 0, 0
+        classes = np.array([*(self.classes[own] for own, _ in known), self.classes[shape]])
+        ledger["main"], ledger["key"] = batch.main, batch.updates
+        ledger["asked"] = batch.demand[classes].sum()
         is_open = np.array([node.name in feasible for node in nodes])
-        begin(batch.pods, batch.cluster, 0)
-        _bind_all(batch.pods, batch.cluster, is_open)
+        begin(pods, 0)
+        _bind_all(pods, classes, np.array([self.numbers[node] for _, node in known], int), is_open)
+        ledger["waiting"] = pending + 1
         batch.cluster.nodes["phase"][0] = np.where(is_open, READY, DRAINING)
         batch.running[:] = True
         batch.report(batch.running)
@@ -144,12 +142,13 @@ class Ranker:
 
 
 @kernel
-def _bind_all(pods: Pods, cluster: Cluster, is_open: Bools) -> None:
-    """A node whose pods hold more GPUs than it has, as when one has failed, is closed."""
-    for number in range(pods.ledgers[0].current):
-        pod = pods.table[0, number]
-        wanted, devices = cluster.classes[pod.pod_class], cluster.devices[0, pod.node]
+def _bind_all(pods: Pods, classes: Ints, nodes: Ints, is_open: Bools) -> None:
+    """The last pod is left pending. A node whose pods hold more GPUs than it has is closed."""
+    for number, node in enumerate(nodes):
+        wanted, devices = pods.cluster.classes[classes[number]], pods.cluster.devices[0, node]
         if roomy_devices(devices, wanted.share)[0] < wanted.devices:
-            is_open[pod.node] = False
+            is_open[node] = False
         else:
-            start(pods, cluster, 0, number, pod.node, tightest_devices(devices, wanted))
+            row = create(pods, 0, classes[number])
+            start(pods, 0, row, node, tightest_devices(devices, wanted), math.inf)
+    pods.ledgers[0].current = create(pods, 0, classes[-1])

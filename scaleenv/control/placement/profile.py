@@ -97,3 +97,6 @@ def named_profiles() -> dict[str, Profile]:
         "least-fragmentation": Profile(weights={"fgd": 1}),
         "first-fit": Profile(),
     }
+
+
+PROFILES = tuple(named_profiles())

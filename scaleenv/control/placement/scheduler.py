@@ -1,4 +1,4 @@
-"""A scheduler: find candidates, add up their weighted scores, take the best."""
+"""The scheduler's scoring: find candidates, add up their weighted scores, take the best."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...jit import Floats, Ints, Record, Records, inline, record, step_kernel
+from ...model.binding import fits
 from ...model.cluster import CPU, MEMORY, Cluster
 from ...structs import Struct
 from ...workloads.streams import uniform
@@ -28,8 +29,11 @@ ORDER = record(
 
 
 class Worksheet(Struct):
-    """The last decision's working, in the order of its candidates."""
-
+    profiles: Records
+    orders: Records  # [env]
+    own_weights: Floats
+    own_scores: Floats  # [scorer, env, node]
+    # The rest is each environment's last working, in the order of its candidates.
     candidates: Ints
     scores: Floats
     totals: Floats
@@ -43,73 +47,66 @@ class Scheduler:
         self, profiles: Sequence[Profile], cluster: Cluster, resources: Sequence[str]
     ) -> None:
         size, nodes = cluster.nodes.shape
-        self.profiles = np.concatenate([profile.table(cluster, resources) for profile in profiles])
         own = [weight for name, weight in profiles[0].weights.items() if name not in SCORERS]
-        self.own_weights = np.array(own, float)
-        self.own_scores = np.zeros((len(own), size, nodes))
-        self.orders = np.zeros(size, ORDER)
-        seen = np.zeros(cluster.counts.shape[1] + 1, np.int64)
-        self.sheet = Worksheet(np.zeros(nodes, np.int64), np.zeros(nodes), np.zeros(nodes), seen)
+        self.sheet = Worksheet(
+            profiles=np.concatenate([profile.table(cluster, resources) for profile in profiles]),
+            orders=np.zeros(size, ORDER),
+            own_weights=np.array(own, float),
+            own_scores=np.zeros((len(own), size, nodes)),
+            candidates=np.zeros((size, nodes), np.int64),
+            scores=np.zeros((size, nodes)),
+            totals=np.zeros((size, nodes)),
+            seen=np.zeros((size, cluster.counts.shape[1] + 1), np.int8),
+        )
 
     def decide(
         self, cluster: Cluster, choices: Records, pod_classes: Ints, keys: Ints, steps: Ints
     ) -> Ints:
         """A node for each environment's pod; 0 where there is none."""
-        orders = self.orders
+        orders = self.sheet.orders
         orders["pod_class"], orders["key"], orders["step"] = pod_classes, keys, steps
-        self.fill_orders(cluster, choices)
+        _decide_all(self.sheet, cluster, choices)
         return orders["node"].copy()
-
-    def fill_orders(self, cluster: Cluster, choices: Records) -> None:
-        _decide_all(
-            self.profiles, cluster, choices, self.own_weights, self.own_scores, self.sheet,
-            self.orders,
-        )  # fmt: skip
 
 
 @step_kernel
-def _decide_all(
-    profiles: Records,
-    cluster: Cluster,
-    choices: Records,
-    own_weights: Floats,
-    own_scores: Floats,
-    sheet: Worksheet,
-    orders: Records,
-) -> None:
-    for env, order in enumerate(orders):
-        profile, pod_class, order.node = profiles[order.profile], order.pod_class, 0
-        if pod_class < 0:
-            continue
-        found, order.start = _find(choices[env], order.start * (order.step > 0), profile, sheet)
-        if found == 0:
-            continue
-        nodes, scores, totals = sheet.candidates[:found], sheet.scores[:found], sheet.totals[:found]
-        for scorer in range(len(SCORERS)):
-            if profile.weights[scorer] != 0.0:
-                _score(scorer, profile, cluster, choices[env], env, pod_class, nodes, sheet)
-                _add(totals, scores, profile.weights[scorer])
-        for scorer in range(len(own_weights)):
-            for i, node in enumerate(nodes):
-                scores[i] = own_scores[scorer, env, node]
-            _normalize(scores)
-            _add(totals, scores, own_weights[scorer])
-        luck = uniform(order.key, _TIE_STREAM, order.step, 0) if profile.random_ties else 0.0
-        order.node = nodes[_best(totals, luck)]
+def _decide_all(sheet: Worksheet, cluster: Cluster, choices: Records) -> None:
+    for env, order in enumerate(sheet.orders):
+        order.node = 0
+        if order.pod_class >= 0:
+            choose(sheet, cluster, choices[env], env, True)
 
 
 @inline
-def _find(choices: Records, start: int, profile: Record, sheet: Worksheet) -> tuple[int, int]:
-    """How many candidates there are, and where the next search goes on."""
-    found, node = 0, start
+def choose(sheet: Worksheet, cluster: Cluster, choices: Records, env: int, surveyed: bool) -> None:
+    """Fill in the order's node. Unless they are `surveyed`, nodes are filtered as they are met."""
+    order = sheet.orders[env]
+    profile, found, node = sheet.profiles[order.profile], 0, order.start * (order.step > 0)
     for _ in range(len(choices)):
-        if choices[node].fits:
+        if choices[node].fits if surveyed else fits(cluster, env, order.pod_class, node):
             if found == profile.candidates:
                 break
-            sheet.candidates[found], sheet.totals[found] = node, 0.0
+            sheet.candidates[env, found], sheet.totals[env, found] = node, 0.0
             found += 1
         node = node + 1 if node + 1 < len(choices) else 0
-    return found, node
+    order.start, order.node = node, sheet.candidates[env, 0] * (found > 0)
+    nodes, scores, totals = (
+        sheet.candidates[env, :found],
+        sheet.scores[env, :found],
+        sheet.totals[env, :found],
+    )
+    for scorer in range(len(SCORERS)):
+        if profile.weights[scorer] != 0.0:
+            _score(scorer, profile, cluster, choices, env, order.pod_class, nodes, sheet)
+            _add(totals, scores, profile.weights[scorer])
+    for scorer in range(len(sheet.own_weights)):
+        for i, node in enumerate(nodes):
+            scores[i] = sheet.own_scores[scorer, env, node]
+        _normalize(scores)
+        _add(totals, scores, sheet.own_weights[scorer])
+    if found:
+        luck = uniform(order.key, _TIE_STREAM, order.step, 0) if profile.random_ties else 0.0
+        order.node = nodes[_best(totals, luck)]
 
 
 @inline
@@ -123,14 +120,14 @@ def _score(
     nodes: Ints,
     sheet: Worksheet,
 ) -> None:
-    scores = sheet.scores
+    scores = sheet.scores[env]
     if scorer in (_TAINTS, _NODE_AFFINITY):
         taints = scorer == _TAINTS
         preference_scores.static_preference(cluster, env, pod_class, taints, nodes, scores)
     elif scorer == _POD_AFFINITY:
         preference_scores.pod_affinity(cluster, env, pod_class, nodes, scores)
     elif scorer == _SPREAD:
-        preference_scores.topology_spread(cluster, env, pod_class, nodes, scores, sheet.seen)
+        preference_scores.topology_spread(cluster, env, pod_class, nodes, scores, sheet.seen[env])
     else:
         for i, node in enumerate(nodes):
             scores[i] = _score_node(scorer, profile, cluster, choices[node], env, pod_class, node)

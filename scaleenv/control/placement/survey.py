@@ -10,6 +10,7 @@ from ...jit import Ints, Record, Records, inline, record
 from ...model.binding import fits, roomy_devices, tightest_devices
 from ...model.cluster import GPU, Cluster
 from ...model.fragmentation import fragmented, fragmented_after, typical_pods
+from ...model.pods import Pods
 from ...scenario.pods import DEVICE, PodClass
 from ...structs import Struct
 
@@ -54,12 +55,12 @@ def build_survey(cluster: Cluster, classes: Sequence[PodClass], main: int) -> Su
 
 @inline
 def survey_nodes(
-    survey: Survey, cluster: Cluster, hosts: Records, main: int, rule: int, env: int, pod_class: int
+    survey: Survey, pods: Pods, main: int, rule: int, env: int, pod_class: int
 ) -> float:
     """Fill the choices for this class, or for no pod if it is -1. Returns all fragmentation."""
-    total = 0.0
-    for node in range(hosts.shape[1]):
-        choice, changes = survey.choices[env, node], hosts[env, node].changes
+    cluster, total = pods.cluster, 0.0
+    for node, choice in enumerate(survey.choices[env]):
+        changes = pods.lists[env, node].changes
         was_out = choice.changes == changes and not choice.fits
         if choice.changes != changes:
             choice.changes = changes
@@ -74,14 +75,14 @@ def survey_nodes(
         if shape >= 0 and cached.changes == changes:
             choice.change, choice.devices = cached.change, cached.devices
             continue
-        try_devices(choice, cluster, survey.typical, main, rule, env, node, pod_class)
+        _try_devices(choice, cluster, survey.typical, main, rule, env, node, pod_class)
         if shape >= 0:
             cached.change, cached.devices, cached.changes = choice.change, choice.devices, changes
     return total
 
 
 @inline
-def try_devices(
+def _try_devices(
     choice: Record,
     cluster: Cluster,
     typical: Records,

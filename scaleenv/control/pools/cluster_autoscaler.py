@@ -1,30 +1,37 @@
 """Kubernetes' Cluster Autoscaler, as of 1.34."""
 
 import math
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
 from ...jit import Bools, Floats, Ints, Record, Records, inline, record, step_kernel
-from ...model.cluster import ABSENT, CPU, DRAINING, GPU, MEMORY, Cluster
-from ...model.fleet import Fleet
+from ...model.cluster import ABSENT, CPU, DRAINING, GPU, MEMORY
 from ...model.node_life import free_slot
-from ...scenario.pods import PodClass
 from ...scenario.units import INSTANT, MINUTE, Duration
 from ...structs import Struct
 from ...workloads.streams import uniform
+from .manager import NodePoolManager
 from .rule import (
     COMMON_FIELDS,
     MOST_CANDIDATES,
     NodeRule,
     RuleOptions,
+    begin_scale_up,
     fits_elsewhere,
-    is_removable,
-    open_case,
 )
-from .trial import Trial, add_node, amount_left, mark, undo, unserved, utilization, worth_left
+from .trial import (
+    Trial,
+    add_node,
+    amount_left,
+    is_removable,
+    mark,
+    price_left,
+    undo,
+    unserved,
+    utilization,
+)
 
 Expander = Literal["least-waste", "price", "most-pods", "least-nodes", "priority", "random"]
 EXPANDERS = get_args(Expander)
@@ -59,13 +66,10 @@ class ClusterAutoscaler(NodeRule):
     options_type, settings_type = ClusterAutoscalerOptions, SETTINGS
 
     def __init__(
-        self,
-        options: ClusterAutoscalerOptions,
-        fleet: Fleet,
-        classes: Sequence[PodClass],
-        stepwise: bool,
+        self, options: ClusterAutoscalerOptions, manager: NodePoolManager, stepwise: bool
     ) -> None:
-        super().__init__(options, fleet, classes, stepwise)
+        super().__init__(options, manager, stepwise)
+        fleet, classes = manager.fleet, manager.classes
         sizes = (1 / fleet.pools["capacity"]) @ np.array([(p.cpu, p.memory) for p in classes]).T
         self.memory = _Memory(
             chain=np.array([EXPANDERS.index(name) for name in (*options.expander, "random")]),
@@ -75,10 +79,8 @@ class ClusterAutoscaler(NodeRule):
             unneeded_since=np.full(fleet.machines.shape, math.inf),
         )
 
-    def decide(
-        self, fleet: Fleet, cluster: Cluster, roster: Records, trial: Trial, mask: Bools
-    ) -> Bools:
-        _decide(self.settings, self.memory, fleet, cluster, roster, trial, mask, self.wanted)
+    def decide(self, trial: Trial, mask: Bools) -> Bools:
+        _decide(self.settings, self.memory, trial, mask, self.wanted)
         return self.wanted
 
 
@@ -86,77 +88,78 @@ class ClusterAutoscaler(NodeRule):
 def _decide(
     all_settings: Records,
     memory: _Memory,
-    fleet: Fleet,
-    cluster: Cluster,
-    roster: Records,
     trial: Trial,
     mask: Bools,
     wanted: Bools,
 ) -> None:
+    fleet, cluster = trial.fleet, trial.cluster
     settings = all_settings[0]
-    for env, books in enumerate(fleet.books):
+    for env, totals in enumerate(fleet.totals):
         if not mask[env]:
             continue
         for node, slot in enumerate(cluster.nodes[env]):
-            if books.step == 0 or slot.phase == ABSENT:
+            if totals.step == 0 or slot.phase == ABSENT:
                 memory.unneeded_since[env, node] = math.inf
-        if open_case(settings, trial, fleet, cluster, roster[env], env, wanted[env]):
+        if begin_scale_up(settings, trial, env, wanted[env]):
             # One pool grows in a scan, and a step holds several scans.
             for scan in range(1 if settings.stepwise else math.ceil(fleet.interval / _SCAN)):
-                _estimate_all(memory, trial, fleet, cluster, env, scan)
+                _estimate_all(memory, trial, env, scan)
                 pool = _expand(memory)
                 if pool < 0:
                     break
-                _grow(memory.orders[pool], trial, fleet, cluster, pool, wanted[env])
+                _grow(memory.orders[pool], trial, env, pool, wanted[env])
         else:
             since = memory.unneeded_since[env]
-            _scale_down(settings, since, trial, fleet, cluster, roster[env], wanted[env])
-        undo(trial, cluster, 0)
+            _scale_down(settings, since, trial, env, wanted[env])
+        undo(trial, env, 0)
 
 
 @inline
-def _grow(
-    order: Ints, trial: Trial, fleet: Fleet, cluster: Cluster, pool: int, wanted: Bools
-) -> int:
+def _grow(order: Ints, trial: Trial, env: int, pool: int, wanted: Bools) -> int:
     """First fit decreasing on as many new nodes as help."""
+    fleet = trial.fleet
     nodes = 0
-    while unserved(trial):
-        before, node = mark(trial), free_slot(fleet, cluster, trial.state[0].env, pool)
-        if node < 0 or not add_node(trial, cluster, order, node):
-            undo(trial, cluster, before)
+    while unserved(trial, env):
+        before, node = mark(trial, env), free_slot(fleet, env, pool)
+        if node < 0 or not add_node(trial, env, order, node):
+            undo(trial, env, before)
             break
         wanted[node], nodes = True, nodes + 1
     return nodes
 
 
 @inline
-def _estimate_all(
-    memory: _Memory, trial: Trial, fleet: Fleet, cluster: Cluster, env: int, scan: int
-) -> None:
-    before, pods, worth = mark(trial), unserved(trial), worth_left(trial, fleet)
-    cpu, bytes_ = amount_left(trial, cluster, CPU), amount_left(trial, cluster, MEMORY)
-    books, existing = fleet.books[env], 0
+def _estimate_all(memory: _Memory, trial: Trial, env: int, scan: int) -> None:
+    fleet, cluster = trial.fleet, trial.cluster
+    before, pods, worth = mark(trial, env), unserved(trial, env), price_left(trial, env)
+    cpu, bytes_ = amount_left(trial, env, CPU), amount_left(trial, env, MEMORY)
+    totals, existing = fleet.totals[env], 0
     for slot in cluster.nodes[env]:
         existing += slot.phase != ABSENT
     for pool, own in enumerate(fleet.pools):
-        nodes = _grow(memory.orders[pool], trial, fleet, cluster, pool, memory.rehearsal)
-        used = (cpu - amount_left(trial, cluster, CPU)) / own.capacity[CPU]
-        used += (bytes_ - amount_left(trial, cluster, MEMORY)) / own.capacity[MEMORY]
+        nodes = _grow(memory.orders[pool], trial, env, pool, memory.rehearsal)
+        used = (cpu - amount_left(trial, env, CPU)) / own.capacity[CPU]
+        used += (bytes_ - amount_left(trial, env, MEMORY)) / own.capacity[MEMORY]
         dearness = (nodes * own.price + _STABILIZER) / (
-            worth - worth_left(trial, fleet) + _STABILIZER
+            worth - price_left(trial, env) + _STABILIZER
         )
         has_gpus = cluster.allocatable[pool, GPU] > 0
         scores = (
             2.0 - used / max(nodes, 1),
             dearness * (1000.0 if has_gpus else unfitness(own.capacity[CPU], existing, nodes)),
-            float(unserved(trial) - pods),
+            float(unserved(trial, env) - pods),
             float(nodes),
             float(-own.priority),
-            uniform(books.key, _TIE_STREAM, books.step + books.launches, (scan << 20) + pool),
+            uniform(
+                fleet.pods.ledgers[env].key,
+                _TIE_STREAM,
+                totals.step + totals.launches,
+                (scan << 20) + pool,
+            ),
         )
         for expander, score in enumerate(scores):
             memory.scores[pool, expander] = score if nodes else math.inf
-        undo(trial, cluster, before)
+        undo(trial, env, before)
 
 
 @inline
@@ -188,29 +191,34 @@ def _scale_down(
     settings: Record,
     since: Floats,
     trial: Trial,
-    fleet: Fleet,
-    cluster: Cluster,
-    roster: Records,
+    env: int,
     wanted: Bools,
 ) -> None:
-    env, slots = trial.state[0].env, len(wanted)
-    books, deleting, tried = fleet.books[env], 0, 0
+    fleet, cluster = trial.fleet, trial.cluster
+    slots = len(wanted)
+    totals, deleting, tried = fleet.totals[env], 0, 0
     for slot in cluster.nodes[env]:
         deleting += slot.phase == DRAINING
-    paused, draining = books.now - books.last_launch < settings.delay_after_add, deleting > 0
+    paused, draining = (
+        fleet.pods.ledgers[env].now - totals.last_launch < settings.delay_after_add,
+        deleting > 0,
+    )
     for occupied in (False, True):  # empty nodes first, so that no pod is moved to one
         for node in range(slots - 1, -1, -1):
-            if not wanted[node] or (fleet.machines[env, node].pods > 0) != occupied:
+            if not wanted[node] or (fleet.pods.lists[env, node].pods > 0) != occupied:
                 continue
-            idle = utilization(fleet, cluster, env, node) < settings.threshold
+            idle = utilization(fleet, env, node) < settings.threshold
             tried += idle and occupied
             unneeded = (
                 idle
                 and tried <= MOST_CANDIDATES
-                and is_removable(trial, fleet, cluster, roster, node)
-                and fits_elsewhere(settings, trial, fleet, cluster, roster, node)
+                and is_removable(trial, env, node)
+                and fits_elsewhere(settings, trial, env, node)
             )
-            since[node] = min(since[node], books.now) if unneeded else math.inf
-            due = not paused and books.now - since[node] >= settings.unneeded - INSTANT
+            since[node] = min(since[node], fleet.pods.ledgers[env].now) if unneeded else math.inf
+            due = (
+                not paused
+                and fleet.pods.ledgers[env].now - since[node] >= settings.unneeded - INSTANT
+            )
             if due and deleting < _MOST_DELETIONS and not (occupied and draining):
                 wanted[node], deleting, draining = False, deleting + 1, draining or occupied

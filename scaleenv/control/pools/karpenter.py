@@ -1,7 +1,6 @@
 """Karpenter: the cheapest machine that fits, and consolidation within a budget."""
 
 import math
-from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,22 +8,31 @@ from pydantic import Field
 
 from ...jit import Bools, Floats, Ints, Record, Records, inline, record, routine, step_kernel
 from ...model.cluster import ABSENT, BOOTING, READY, Cluster
-from ...model.fleet import Fleet
 from ...model.node_life import free_slot
-from ...scenario.pods import PodClass
 from ...scenario.units import INSTANT, Duration
 from ...structs import Struct
+from .manager import NodePoolManager
 from .rule import (
     COMMON_FIELDS,
     MOST_CANDIDATES,
     NodeRule,
     RuleOptions,
     add_headroom,
+    begin_scale_up,
     fits_elsewhere,
-    is_removable,
-    open_case,
 )
-from .trial import Trial, add_node, mark, pack, remove_node, undo, unserved, want, worth_left
+from .trial import (
+    Trial,
+    add_node,
+    is_removable,
+    mark,
+    pack_anywhere,
+    price_left,
+    remove_node,
+    undo,
+    unserved,
+    want,
+)
 
 _NONE, _FAILED = -1, -2
 
@@ -50,10 +58,9 @@ class _Memory(Struct):
 class Karpenter(NodeRule):
     options_type, settings_type = KarpenterOptions, SETTINGS
 
-    def __init__(
-        self, options: KarpenterOptions, fleet: Fleet, classes: Sequence[PodClass], stepwise: bool
-    ) -> None:
-        super().__init__(options, fleet, classes, stepwise)
+    def __init__(self, options: KarpenterOptions, manager: NodePoolManager, stepwise: bool) -> None:
+        super().__init__(options, manager, stepwise)
+        fleet, classes = manager.fleet, manager.classes
         self.settings["only_empty"] = options.consolidation == "empty"
         order = sorted(range(len(classes)), key=lambda i: (-classes[i].cpu, -classes[i].memory))
         self.memory = _Memory(
@@ -64,10 +71,8 @@ class Karpenter(NodeRule):
             awaited=np.full(fleet.machines.shape, _NONE, np.int64),
         )
 
-    def decide(
-        self, fleet: Fleet, cluster: Cluster, roster: Records, trial: Trial, mask: Bools
-    ) -> Bools:
-        _decide(self.settings, self.memory, fleet, cluster, roster, trial, mask, self.wanted)
+    def decide(self, trial: Trial, mask: Bools) -> Bools:
+        _decide(self.settings, self.memory, trial, mask, self.wanted)
         return self.wanted
 
 
@@ -75,13 +80,11 @@ class Karpenter(NodeRule):
 def _decide(
     all_settings: Records,
     memory: _Memory,
-    fleet: Fleet,
-    cluster: Cluster,
-    roster: Records,
     trial: Trial,
     mask: Bools,
     wanted: Bools,
 ) -> None:
+    fleet, cluster = trial.fleet, trial.cluster
     settings = all_settings[0]
     for env in range(len(mask)):
         if not mask[env]:
@@ -90,16 +93,16 @@ def _decide(
         for slot in cluster.nodes[env]:
             nodes, unready = nodes + (slot.phase != ABSENT), unready + (READY < slot.phase < ABSENT)
         allowed = math.ceil(nodes * settings.budget / 100.0 - 1e-9) - unready
-        replacing = _note_replacements(memory.awaited[env], cluster, env, fleet.books[env].step)
-        if open_case(settings, trial, fleet, cluster, roster[env], env, wanted[env]):
+        replacing = _note_replacements(memory.awaited[env], cluster, env, fleet.totals[env].step)
+        if begin_scale_up(settings, trial, env, wanted[env]):
             for _ in range(1 if settings.stepwise else wanted.shape[1]):
-                node = _plan_node(memory, trial, fleet, cluster)
+                node = _plan_node(memory, trial, env)
                 if node < 0:
                     break
                 wanted[env, node] = True
         elif not replacing:
-            _disrupt(settings, memory, trial, fleet, cluster, roster[env], allowed, wanted[env])
-        undo(trial, cluster, 0)
+            _disrupt(settings, memory, trial, env, allowed, wanted[env])
+        undo(trial, env, 0)
         for node, awaited in enumerate(memory.awaited[env]):
             if awaited >= 0 and cluster.nodes[env, awaited].phase == READY:
                 wanted[env, node], memory.awaited[env, node] = False, _NONE
@@ -119,41 +122,41 @@ def _note_replacements(awaited: Ints, cluster: Cluster, env: int, step: int) -> 
 
 
 @inline
-def _plan_node(memory: _Memory, trial: Trial, fleet: Fleet, cluster: Cluster) -> int:
+def _plan_node(memory: _Memory, trial: Trial, env: int) -> int:
     """Gather as many pods as any machine holds, then take the cheapest that holds those."""
-    env, before, least = trial.state[0].env, mark(trial), worth_left(trial, fleet)
+    fleet = trial.fleet
+    before, least = mark(trial, env), price_left(trial, env)
     fullest = _NONE
-    for pool in range(len(fleet.pools) if unserved(trial) else 0):
-        node = free_slot(fleet, cluster, env, pool)
-        takes = node >= 0 and add_node(trial, cluster, memory.order, node) > 0
-        if takes and worth_left(trial, fleet) < least:
-            fullest, least = node, worth_left(trial, fleet)
-            for pod_class, count in enumerate(trial.left):
+    for pool in range(len(fleet.pools) if unserved(trial, env) else 0):
+        node = free_slot(fleet, env, pool)
+        takes = node >= 0 and add_node(trial, env, memory.order, node) > 0
+        if takes and price_left(trial, env) < least:
+            fullest, least = node, price_left(trial, env)
+            for pod_class, count in enumerate(trial.left[env]):
                 memory.others[pod_class] = count
-        undo(trial, cluster, before)
+        undo(trial, env, before)
     if fullest < 0:
         return _NONE
     for pod_class, count in enumerate(memory.others):
-        want(trial, pod_class, -count)
-    cheapest = _cheapest_for_all(memory, trial, fleet, cluster, math.inf, True)
-    undo(trial, cluster, before)
+        want(trial, env, pod_class, -count)
+    cheapest = _cheapest_for_all(memory, trial, env, math.inf, True)
+    undo(trial, env, before)
     node = cheapest if cheapest >= 0 else fullest
-    add_node(trial, cluster, memory.order, node)
+    add_node(trial, env, memory.order, node)
     return node
 
 
 @routine
-def _cheapest_for_all(
-    memory: _Memory, trial: Trial, fleet: Fleet, cluster: Cluster, below: float, spot: bool
-) -> int:
-    env, before, best = trial.state[0].env, mark(trial), _FAILED
+def _cheapest_for_all(memory: _Memory, trial: Trial, env: int, below: float, spot: bool) -> int:
+    fleet = trial.fleet
+    before, best = mark(trial, env), _FAILED
     for pool, own in enumerate(fleet.pools):
-        node = free_slot(fleet, cluster, env, pool)
+        node = free_slot(fleet, env, pool)
         if node >= 0 and own.price < below and (spot or not own.spot):
-            add_node(trial, cluster, memory.order, node)
-            if unserved(trial) == 0:
+            add_node(trial, env, memory.order, node)
+            if unserved(trial, env) == 0:
                 best, below = node, own.price
-            undo(trial, cluster, before)
+            undo(trial, env, before)
     return best
 
 
@@ -162,21 +165,22 @@ def _disrupt(
     settings: Record,
     memory: _Memory,
     trial: Trial,
-    fleet: Fleet,
-    cluster: Cluster,
-    roster: Records,
+    env: int,
     allowed: int,
     wanted: Bools,
 ) -> None:
     """Empty nodes; else as many as can go together; else one."""
-    env, emptied = trial.state[0].env, 0
-    for node, machine in enumerate(fleet.machines[env]):
-        quiet = fleet.books[env].now - machine.quiet_since >= settings.consolidate_after - INSTANT
-        ripe = wanted[node] and quiet and is_removable(trial, fleet, cluster, roster, node)
+    fleet, cluster = trial.fleet, trial.cluster
+    emptied = 0
+    for node, machine in enumerate(fleet.pods.lists[env, : len(wanted)]):
+        quiet = (
+            fleet.pods.ledgers[env].now - machine.changed >= settings.consolidate_after - INSTANT
+        )
+        ripe = wanted[node] and quiet and is_removable(trial, env, node)
         price = fleet.pools[cluster.nodes[env, node].kind].price
         memory.merits[node] = price / (1 + machine.pods) if ripe and machine.pods else 0.0
         if ripe and machine.pods == 0 and emptied < allowed:
-            wanted[node] = not fits_elsewhere(settings, trial, fleet, cluster, roster, node)
+            wanted[node] = not fits_elsewhere(settings, trial, env, node)
             emptied += not wanted[node]
     if emptied or settings.only_empty or allowed <= 0:
         return
@@ -185,7 +189,7 @@ def _disrupt(
     # The first `most` together, then fewer down to two, then each alone.
     for attempt in range(1 - most, len(candidates) if most else 0):
         nodes = candidates[: 1 - attempt] if attempt < 0 else candidates[attempt : attempt + 1]
-        if _consolidate(settings, memory, trial, fleet, cluster, roster, nodes, wanted):
+        if _consolidate(settings, memory, trial, env, nodes, wanted):
             return
 
 
@@ -207,26 +211,25 @@ def _consolidate(
     settings: Record,
     memory: _Memory,
     trial: Trial,
-    fleet: Fleet,
-    cluster: Cluster,
-    roster: Records,
+    env: int,
     nodes: Ints,
     wanted: Bools,
 ) -> bool:
     """Delete the nodes if their pods fit elsewhere, or replace them by one that costs less."""
-    env, before, price, all_spot, removable = trial.state[0].env, mark(trial), 0.0, True, True
+    fleet, cluster = trial.fleet, trial.cluster
+    before, price, all_spot, removable = mark(trial, env), 0.0, True, True
     for node in nodes:
         pool = fleet.pools[cluster.nodes[env, node].kind]
         price, all_spot = price + pool.price, all_spot and pool.spot
-        removable &= is_removable(trial, fleet, cluster, roster, node)
-        remove_node(trial, cluster, roster, node)
-    pack(trial, cluster, memory.order, 0, len(wanted))
-    add_headroom(settings, trial, fleet, cluster)
+        removable &= is_removable(trial, env, node)
+        remove_node(trial, env, node)
+    pack_anywhere(trial, env, memory.order)
+    add_headroom(settings, trial, env)
     replacement = _NONE if removable else _FAILED
-    if removable and unserved(trial):
+    if removable and unserved(trial, env):
         # Spot nodes are not replaced by spot nodes.
-        replacement = _cheapest_for_all(memory, trial, fleet, cluster, price - 1e-9, not all_spot)
-    undo(trial, cluster, before)
+        replacement = _cheapest_for_all(memory, trial, env, price - 1e-9, not all_spot)
+    undo(trial, env, before)
     for node in nodes:
         if replacement != _FAILED:
             wanted[node], memory.awaited[env, node] = replacement >= 0, replacement

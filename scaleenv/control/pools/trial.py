@@ -3,183 +3,183 @@
 import numpy as np
 
 from ...jit import Ints, Records, inline, record, routine
-from ...model.binding import bind, fits, tightest_devices, unbind
-from ...model.cluster import BINDING_FIELDS, BOOTING, CPU, GPU, MEMORY, READY, SET_ASIDE, Cluster
-from ...model.counting import update_domains
+from ...model.binding import bind, fits, how_many, tightest_devices
+from ...model.cluster import BOOTING, CPU, GPU, MEMORY, READY, SET_ASIDE, Cluster
 from ...model.fleet import Fleet
+from ...model.node_life import may_evict, nodes_in, pool_size, set_phase
+from ...model.pods import NOBODY, PENDING
 from ...structs import Struct
 
 MOST_HEADROOM = 1000
-_BOUND, _UNBOUND, _WANTED, _PHASE = range(4)
+_BOUND, _WANTED, _PHASE = range(3)
 
-# For a change of phase, `devices` holds the old one; for wanted pods, their number.
-_ENTRY = record(**BINDING_FIELDS, change=np.int64)
-_STATE = record(env=np.int64, depth=np.int64, left=np.int64)
+# For a change of phase, `count` holds the old one.
+_ENTRY = record(
+    change=np.int32, pod_class=np.int32, node=np.int32, count=np.int32, devices=np.int64
+)
+_STATE = record(depth=np.int64, left=np.int64)
 
 
 class Trial(Struct):
-    """Scratch for one environment at a time."""
+    fleet: Fleet
+    cluster: Cluster
+    states: Records  # [env]
+    log: Records  # [env, entry]
+    left: Ints  # [env, pod class]: pods that still need a node
+    touched: Ints  # [env, node]: the entries that are about it
 
-    state: Records  # [1]
-    log: Records
-    left: Ints  # [pod class]: pods that still need a node
-    residents: Ints  # places in the roster, node by node
-    ends: Ints  # [node]: where its residents end
 
-
-def build_trial(cluster: Cluster, pods: int) -> Trial:
-    classes, nodes = len(cluster.classes), cluster.nodes.shape[1]
+def build_trial(fleet: Fleet) -> Trial:
+    (size, nodes), classes = fleet.machines.shape, len(fleet.workloads)
+    entries = 3 * fleet.pods.table.shape[1] + 2 * (nodes + classes + MOST_HEADROOM)
     return Trial(
-        state=np.zeros(1, _STATE),
-        log=np.zeros(2 * (pods + nodes + classes + MOST_HEADROOM), _ENTRY),
-        left=np.zeros(classes, np.int64),
-        residents=np.zeros(pods, np.int64),
-        ends=np.zeros(nodes, np.int64),
+        fleet=fleet,
+        cluster=fleet.cluster,
+        states=np.zeros(size, _STATE),
+        log=np.zeros((size, entries), _ENTRY),
+        left=np.zeros((size, classes), np.int64),
+        touched=np.zeros((size, nodes), np.int32),
     )
 
 
-@routine
-def begin(trial: Trial, fleet: Fleet, roster: Records, env: int) -> None:
-    trial.state[0].env, listed = env, 0
-    for node, machine in enumerate(fleet.machines[env]):
-        trial.ends[node], listed = listed, listed + machine.pods
-    for place, pod in enumerate(roster):
-        if pod.node >= 0:
-            trial.residents[trial.ends[pod.node]] = place
-            trial.ends[pod.node] += 1
-
-
 @inline
-def _first_resident(trial: Trial, node: int) -> int:
-    return trial.ends[node - 1] if node else 0
-
-
-@inline
-def mark(trial: Trial) -> int:
+def mark(trial: Trial, env: int) -> int:
     """A point to `undo` to."""
-    return trial.state[0].depth
+    return trial.states[env].depth
 
 
 @inline
-def unserved(trial: Trial) -> int:
-    return trial.state[0].left
-
-
-@inline
-def _note(trial: Trial, change: int, pod_class: int, node: int, devices: int, left: int) -> None:
-    state = trial.state[0]
-    entry = trial.log[state.depth]
-    entry.change, entry.pod_class, entry.node, entry.devices = change, pod_class, node, devices
-    state.depth, state.left = state.depth + 1, state.left + left
-    trial.left[pod_class] += left
+def unserved(trial: Trial, env: int) -> int:
+    return trial.states[env].left
 
 
 @routine
-def undo(trial: Trial, cluster: Cluster, to: int) -> None:
-    state, moved = trial.state[0], False
-    while state.depth > to:
-        state.depth -= 1
-        entry = trial.log[state.depth]
-        if entry.change == _PHASE:
-            cluster.nodes[state.env, entry.node].phase, moved = entry.devices, True
-            continue
-        back = -entry.devices if entry.change == _WANTED else 1 if entry.change == _BOUND else -1
-        if entry.change != _WANTED:
-            unbind(cluster, state.env, entry, back)
-        trial.left[entry.pod_class] += back
-        state.left += back
-    if moved:
-        update_domains(cluster, state.env)
+def _do(
+    trial: Trial, env: int, change: int, pod_class: int, node: int, count: int, devices: int
+) -> None:
+    entry = trial.log[env, mark(trial, env)]
+    entry.change, entry.pod_class, entry.node = change, pod_class, node
+    entry.count, entry.devices = count, devices
+    _apply(trial, env, mark(trial, env), 1)
+
+
+@routine
+def undo(trial: Trial, env: int, to: int) -> None:
+    while mark(trial, env) > to:
+        _apply(trial, env, mark(trial, env) - 1, -1)
 
 
 @inline
-def want(trial: Trial, pod_class: int, count: int) -> None:
+def _apply(trial: Trial, env: int, depth: int, way: int) -> None:
+    state, entry = trial.states[env], trial.log[env, depth]
+    state.depth, count = state.depth + way, way * entry.count
+    trial.touched[env, entry.node] += way * (entry.change != _WANTED)
+    if entry.change == _PHASE:
+        phase, entry.count = entry.count, trial.cluster.nodes[env, entry.node].phase
+        return set_phase(trial.fleet, env, entry.node, phase)
+    if entry.change == _BOUND:
+        bind(trial.cluster, env, entry.pod_class, entry.node, entry.devices, count, 0)
+        count = -count
+    trial.left[env, entry.pod_class] += count
+    state.left += count
+
+
+@inline
+def want(trial: Trial, env: int, pod_class: int, count: int) -> None:
     if count:
-        _note(trial, _WANTED, pod_class, 0, count, count)
+        _do(trial, env, _WANTED, pod_class, 0, count, 0)
 
 
 @routine
-def set_phase(trial: Trial, cluster: Cluster, node: int, phase: int) -> None:
-    slot = cluster.nodes[trial.state[0].env, node]
-    _note(trial, _PHASE, 0, node, slot.phase, 0)
-    slot.phase = phase
-    update_domains(cluster, trial.state[0].env)
-
-
-@routine
-def pack(trial: Trial, cluster: Cluster, order: Ints, first: int, end: int) -> None:
+def pack(trial: Trial, env: int, order: Ints, first: int, end: int) -> None:
     """First fit, of the pods that are left and in this order of classes, on a range of nodes."""
-    env = trial.state[0].env
+    cluster, left = trial.cluster, trial.left[env]
     for pod_class in order:
-        node = first
-        while trial.left[pod_class] > 0 and node < end:
+        node, pod = first, cluster.classes[pod_class]
+        while left[pod_class] > 0 and node < end:
             if not fits(cluster, env, pod_class, node):
                 node += 1
                 continue
-            pod = cluster.classes[pod_class]
-            taken = tightest_devices(cluster.devices[env, node], pod)
-            _note(trial, _BOUND, pod_class, node, taken, -1)
-            bind(cluster, env, trial.log[mark(trial) - 1])
+            count = (
+                how_many(cluster, env, pod_class, node, left[pod_class])
+                if left[pod_class] > 1
+                else 1
+            )
+            devices = tightest_devices(cluster.devices[env, node], pod)
+            _do(trial, env, _BOUND, pod_class, node, count, devices)
             if pod.first_hard < pod.first_soft:  # under its rules, an earlier node may now do
                 node = first
 
 
+@inline
+def pack_anywhere(trial: Trial, env: int, order: Ints) -> None:
+    pack(trial, env, order, 0, trial.touched.shape[1])
+
+
 @routine
-def add_node(trial: Trial, cluster: Cluster, order: Ints, node: int) -> int:
+def add_node(trial: Trial, env: int, order: Ints, node: int) -> int:
     """Bring up a node in this slot, and fill it. Returns how many pods it took."""
-    before = unserved(trial)
-    set_phase(trial, cluster, node, READY)
-    pack(trial, cluster, order, node, node + 1)
-    return before - unserved(trial)
+    before = unserved(trial, env)
+    _do(trial, env, _PHASE, 0, node, READY, 0)
+    pack(trial, env, order, node, node + 1)
+    return before - unserved(trial, env)
 
 
 @routine
-def await_booting(trial: Trial, fleet: Fleet, cluster: Cluster) -> None:
-    """Leave only the pending pods that neither the ready nor the booting nodes will take."""
-    env = trial.state[0].env
-    for node, slot in enumerate(cluster.nodes[env]):
-        if slot.phase == BOOTING:
-            set_phase(trial, cluster, node, READY)
-    for pod_class, count in enumerate(fleet.census[env]):
-        want(trial, pod_class, count.pending)
-    pack(trial, cluster, fleet.order, 0, len(trial.ends))
+def want_pending(trial: Trial, env: int) -> None:
+    for pod_class, census in enumerate(trial.fleet.pods.census[env]):
+        want(trial, env, pod_class, census.pods[PENDING])
 
 
 @routine
-def remove_node(trial: Trial, cluster: Cluster, roster: Records, node: int) -> None:
+def await_booting(trial: Trial, env: int) -> None:
+    """Leave only the pods that neither the ready nor the booting nodes will take."""
+    for node in range(trial.touched.shape[1] if nodes_in(trial.fleet, env, BOOTING) else 0):
+        if trial.cluster.nodes[env, node].phase == BOOTING:
+            _do(trial, env, _PHASE, 0, node, READY, 0)
+    pack_anywhere(trial, env, trial.fleet.order)
+
+
+@routine
+def remove_node(trial: Trial, env: int, node: int) -> None:
     """Its pods are then among those that are left."""
-    set_phase(trial, cluster, node, SET_ASIDE)
-    for place in trial.residents[_first_resident(trial, node) : trial.ends[node]]:
-        pod = roster[place]
-        _note(trial, _UNBOUND, pod.pod_class, node, pod.devices, 1)
-        unbind(cluster, trial.state[0].env, pod)
+    pods = trial.fleet.pods
+    _do(trial, env, _PHASE, 0, node, SET_ASIDE, 0)
+    at = pods.lists[env, node].first
+    while at != NOBODY:
+        pod = pods.table[env, at]
+        if pods.constrained:  # or else nothing looks at that node again
+            _do(trial, env, _BOUND, pod.pod_class, node, -1, pod.devices)
+        else:
+            want(trial, env, pod.pod_class, 1)
+        at = pod.next
 
 
 @routine
-def may_be_drained(trial: Trial, fleet: Fleet, roster: Records, node: int) -> bool:
-    """Not if a budget is used up, or if this trial counts on the node for other pods."""
-    env, allowed = trial.state[0].env, True
-    for place in trial.residents[_first_resident(trial, node) : trial.ends[node]]:
-        own = roster[place].pod_class
-        allowed &= fleet.census[env, own].unavailable < fleet.tenants[own].budget
-    for entry in trial.log[: mark(trial)]:
-        allowed &= entry.change == _WANTED or entry.node != node
-    return allowed
+def is_removable(trial: Trial, env: int, node: int) -> bool:
+    """Not if a budget is used up, or the pool at its least, or if this trial counts on the node."""
+    fleet, slot = trial.fleet, trial.cluster.nodes[env, node]
+    if slot.phase != READY or trial.touched[env, node]:
+        return False
+    at = fleet.pods.lists[env, node].first
+    while at != NOBODY and may_evict(fleet, env, fleet.pods.table[env, at].pod_class):
+        at = fleet.pods.table[env, at].next
+    return at == NOBODY and pool_size(fleet, env, slot.kind) > fleet.pools[slot.kind].min
 
 
 @routine
-def worth_left(trial: Trial, fleet: Fleet) -> float:
-    worth = 0.0
-    for pod_class, count in enumerate(trial.left):
-        worth += count * fleet.tenants[pod_class].worth
-    return worth
+def price_left(trial: Trial, env: int) -> float:
+    price = 0.0
+    for pod_class, count in enumerate(trial.left[env]):
+        price += count * trial.fleet.workloads[pod_class].price
+    return price
 
 
 @routine
-def amount_left(trial: Trial, cluster: Cluster, resource: int) -> int:
+def amount_left(trial: Trial, env: int, resource: int) -> int:
     amount = 0
-    for pod_class, count in enumerate(trial.left):
-        amount += count * cluster.requests[pod_class, resource, 0]
+    for pod_class, count in enumerate(trial.left[env]):
+        amount += count * trial.cluster.requests[pod_class, resource, 0]
     return amount
 
 
@@ -189,13 +189,13 @@ def requested(cluster: Cluster, env: int, node: int, resource: int) -> int:
     return allocatable - cluster.free[env, node, resource, 0]
 
 
-@routine
-def utilization(fleet: Fleet, cluster: Cluster, env: int, node: int) -> float:
+@inline
+def utilization(fleet: Fleet, env: int, node: int) -> float:
     """The Cluster Autoscaler's: the GPU share, or else the larger of CPU's and memory's."""
-    kind, share = cluster.nodes[env, node].kind, 0.0
+    cluster, kind, share = fleet.cluster, fleet.cluster.nodes[env, node].kind, 0.0
     if cluster.allocatable[kind, GPU] > 0:
         return requested(cluster, env, node, GPU) / cluster.allocatable[kind, GPU]
-    for resource in (CPU, MEMORY):
+    for resource in range(CPU, MEMORY + 1):
         daemons = fleet.pools[kind].daemons[resource]
         used = requested(cluster, env, node, resource) + daemons
         share = max(share, used / (cluster.allocatable[kind, resource] + daemons))

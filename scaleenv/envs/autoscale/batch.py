@@ -36,6 +36,8 @@ from .step import serve_and_report
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_TURNS = 16
+
 
 class AutoscaleBatch(Batch):
     task = "autoscale"
@@ -52,7 +54,7 @@ class AutoscaleBatch(Batch):
         self.steps, self.notes = self.demand.steps, self.demand.notes
         self.rates = np.zeros((*shape, self.steps + 1))
         self.clocks = np.zeros(size, CLOCK)
-        self.services, self.cluster = build_services(scenario, size)
+        self.services = build_services(scenario, size)
         self.monitor = build_monitor(scenario, size)
         self.guard = build_guard(scenario.guard, scenario.interval, shape)
         self.trends = build_trends(scenario, self.demand.mean_rps, size)
@@ -93,10 +95,14 @@ class AutoscaleBatch(Batch):
 
     def _begin(self, mask: Bools) -> None:
         self.restart(mask)
+        # In turns, as the pods came over time: where nodes run out, each service has its share.
+        turns = _TURNS if len(self.names) > 1 else 1
+        for turn in range(1, turns + 1):
+            scale(self.services, self.clocks, self.interval, -(self.targets * turn // -turns), mask)
         self.serve(mask)
 
     def restart(self, mask: Bools) -> None:
-        """Draw the rows' episodes and size their services. Serving the lead-in comes next."""
+        """Draw the rows' episodes and fill `targets` with their first replica counts."""
         for row in np.flatnonzero(mask).tolist():
             episode, rates = self.episodes[row], self.rates[row]
             self.clocks[row] = (0, episode.key("pods"), self.demand.draw(episode, rates))
@@ -106,8 +112,9 @@ class AutoscaleBatch(Batch):
                 rates *= factors.load
                 past *= factors.load
             set_past(self.monitor.seasons, row, past)
-        self.accounts.totals[mask] = 0
-        restart(self.services, self.cluster, self.clocks, self.rates, mask)
+        pods = self.services.pods
+        self.accounts.totals[mask] = pods.ledgers[mask] = pods.census[mask] = 0
+        restart(self.services, self.clocks, self.rates, mask, self.targets)
 
     def _vary(self, row: int, episode: Episode) -> Factors | None:
         """Make the row's world differ from the scenario, if that asks for it."""
@@ -126,9 +133,7 @@ class AutoscaleBatch(Batch):
 
     def _advance(self, actions: Any) -> None:
         self.decide(actions)
-        self._scale(
-            self.services, self.cluster, self.clocks, self.interval, self.targets, self.running
-        )
+        self._scale(self.services, self.clocks, self.interval, self.targets, self.running)
         if not self.custom_reward:
             return self.serve(self.running)
         stepped, before = self.running.copy(), self.readings["replicas"].copy()
@@ -148,10 +153,7 @@ class AutoscaleBatch(Batch):
 
     def serve(self, mask: Bools) -> None:
         if self.contends:
-            share_cpu(
-                self.services, self.cluster, self.clocks, self.interval, self.rates,
-                self.neighbours, mask,
-            )  # fmt: skip
+            share_cpu(self.services, self.clocks, self.interval, self.rates, self.neighbours, mask)
         self._serve(
             self.services, self.monitor, self.guard, self.accounts, self.clocks, self.rates,
             self.trends, self.outcomes, self.interval, mask, self.observations, self.terms,

@@ -5,23 +5,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from ...control.placement.profile import Profile
+from ...control.placement.profile import PROFILES, Profile
 from ...control.pools.rule import NodeRule
 from ...errors import InputError
-from ...jit import Bools, Floats, Ints, Records
-from ...model.cluster import ABSENT
-from ...model.fleet import VACANT, open_books
+from ...jit import Bools, Floats, Ints
+from ...model.fleet import reset_fleet
 from ...scenario.cluster import ROLES, ClusterScenario
 from ...scenario.units import HOUR
 from ...workloads.streams import Split
 from ..autoscale.batch import AutoscaleBatch
 from ..batch import Batch
-from ..pools.desk import Desk
-from ..pools.scheduling import PROFILES
-from ..pools.timeline import Timeline, describe_nodes
+from ..provision.pools import ObservedPools
+from ..provision.timeline import Timeline, describe_nodes
 from .controllers import RuleAutoscaler, node_rule, profile_number
 from .placer import PolicyPlacer
-from .step import ACCOUNT, TERMS, enrol, restack, settle
+from .step import ACCOUNT, TERMS, pay, set_replicas, start_bound_pods
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,14 +36,15 @@ class ClusterBatch(Batch):
 
     def __init__(self, scenario: ClusterScenario, size: int, split: Split, record: bool) -> None:
         super().__init__(scenario, size, split, record)
-        self.desk = desk = Desk(scenario, scenario.pod_classes(), size, one_batch=False)
+        self.pools = pools = ObservedPools(scenario, scenario.pod_classes(), size, one_batch=False)
         self.apps = apps = AutoscaleBatch(scenario, size, split, record=False)
-        apps.cluster, apps.running, self.notes = desk.cluster, self.running, apps.notes
+        pools.make_room(apps.services.pods.table.shape[1])
+        apps.services.pods, apps.running, self.notes = pools.pods, self.running, apps.notes
         # A request is worth the replica-time that it takes, callees included.
         hourly = [scenario.prices.of(s.cpu, s.memory, s.gpus) for s in scenario.services]
         specs = apps.services.specs
-        self.worth = scenario.visits() @ (specs["own_work"] / specs["cpu"] * hourly / HOUR)
-        unit = apps.base_rps @ self.worth * scenario.interval
+        self.request_prices = scenario.visits() @ (specs["own_work"] / specs["cpu"] * hourly / HOUR)
+        unit = apps.base_rps @ self.request_prices * scenario.interval
         self.prices = (scenario.late_weight, float(unit or 1.0))
         self.accounts, self.terms = np.zeros(size, ACCOUNT), np.zeros((size, len(TERMS)))
         extra = ("rps", "replicas", "ready", "late_usd")
@@ -55,7 +54,7 @@ class ClusterBatch(Batch):
         self.choices = {
             "replicas": replicas.nvec if len(apps.names) > 1 else np.array([replicas.n]),
             "placement": np.array([len(PROFILES)]),
-            "nodes": np.array([desk.pool_actions.n]),
+            "nodes": np.array([pools.pool_actions.n]),
         }
         held: list[str] = [role for role in ROLES if role in scenario.control]
         self.limits = np.concatenate([self.choices[role] for role in held])
@@ -66,14 +65,14 @@ class ClusterBatch(Batch):
         }
         self.action_space = spaces.MultiDiscrete(self.limits)
         self.actions = np.zeros((size, len(self.limits)))
-        self.split_at = desk.sight.observations.shape[1]
+        self.split_at = pools.observations.shape[1]
         width = self.split_at + apps.observations.shape[1]
         self.observations = np.zeros((size, width), np.float32)
         self.observation_space = spaces.Box(-1.0, 1.0, (width,), np.float32)
 
         # Those of the roles that the agent holds are built only to find faults in their names.
         self.autoscaler: Any = RuleAutoscaler(scenario.controllers.replicas, apps)
-        self.provisioner: Any = node_rule(scenario.controllers.nodes, desk)
+        self.provisioner: Any = node_rule(scenario.controllers.nodes, pools)
         self.profile = profile_number(scenario.controllers.placement)
         self.agents_roles = set(held)
         if "replicas" not in held:
@@ -90,34 +89,26 @@ class ClusterBatch(Batch):
         elif role == "nodes":
             self.provisioner = controller
         elif isinstance(controller, Profile):
-            self.desk.scheduling.use(self.desk.cluster, controller)
-            self.profile, self.desk.scheduling.placer = len(PROFILES), None
+            self.pools.offer_profiles(controller)
+            self.profile, self.pools.placer = len(PROFILES), None
         else:
-            self.desk.scheduling.placer = PolicyPlacer(controller, self.desk)
-
-    @property
-    def roster(self) -> Records:
-        return self.apps.services.pods.reshape(self.size, -1)
+            self.pools.placer = PolicyPlacer(controller, self.pools)
 
     def _begin(self, mask: Bools) -> None:
-        apps, desk = self.apps, self.desk
+        apps, pools = self.apps, self.pools
         apps.episodes, self.accounts[mask] = self.episodes, 0
-        desk.cluster.nodes["phase"][mask] = ABSENT
         apps.restart(mask)
-        apps.services.pods["node"][mask] = VACANT
         for row in np.flatnonzero(mask).tolist():
             span, hour = apps.steps * apps.interval, apps.clocks["time_of_day"][row]
-            open_books(desk.fleet, self.scenario, row, self.episodes[row], span, hour)
-        apps.targets[mask] = apps.services.deployments["replicas"][mask]
-        enrol(apps.services, desk.fleet, desk.cluster, apps.targets, mask)
-        desk.found(self.roster, mask)
-        restack(apps.services, desk.fleet, apps.clocks, mask, True)
-        desk.schedule(self.roster, mask, at_once=True)
+            reset_fleet(pools.fleet, self.scenario, row, self.episodes[row], span, hour)
+        set_replicas(apps.services, apps.clocks, apps.interval, apps.targets, mask)
+        pools.add_first_nodes(mask)
+        start_bound_pods(apps.services, apps.clocks, mask)
         apps.serve(mask)
         self._show(mask)
 
     def _advance(self, actions: Any) -> None:
-        apps, desk, stepped = self.apps, self.desk, self.running.copy()
+        apps, pools, stepped = self.apps, self.pools, self.running.copy()
         chosen = self.take_choices(actions, self.actions, self.limits)
         own = {role: chosen[:, self.columns[role]] for role in self.agents_roles}
         if "replicas" in own:
@@ -125,39 +116,39 @@ class ClusterBatch(Batch):
         else:
             apps.decide(self.autoscaler.predict(apps.observations, deterministic=True)[0])
         profiles = own["placement"][:, 0] if "placement" in own else self.profile
-        desk.scheduling.scheduler.orders["profile"] = profiles
+        pools.sheet.orders["profile"] = profiles
         if "nodes" in own:
-            desk.act(own["nodes"].ravel().copy(), stepped)
+            pools.act(own["nodes"].ravel().copy(), stepped)
         else:
             self._provision(stepped)
-        enrol(apps.services, desk.fleet, desk.cluster, apps.targets, stepped)
-        desk.schedule(self.roster, stepped)
-        restack(apps.services, desk.fleet, apps.clocks, stepped, False)
+        set_replicas(apps.services, apps.clocks, apps.interval, apps.targets, stepped)
+        pools.schedule(stepped)
+        start_bound_pods(apps.services, apps.clocks, stepped)
         apps.serve(self.running)
-        settle(
-            self.accounts, apps.services, desk.fleet, desk.cluster, self.worth, self.prices,
-            stepped, self.terms, self.rewards,
+        pay(
+            self.accounts, apps.services, pools.fleet, self.request_prices, self.prices, stepped,
+            self.terms, self.rewards,
         )  # fmt: skip
         self._show(stepped)
         if self.record:
             self._write_log(np.flatnonzero(stepped))
 
     def _provision(self, mask: Bools) -> None:
-        desk = self.desk
+        pools = self.pools
         if isinstance(self.provisioner, NodeRule):
-            return desk.command(desk.consult(self.provisioner, self.roster, mask), mask)
+            return pools.command(self.provisioner.decide(pools.trial, mask), mask)
         # As in Provision-v0, a policy goes on until it waits. The slots bound how long that is.
         while mask.any():
-            seen = desk.sight.observations
+            seen = pools.observations
             actions = np.ravel(self.provisioner.predict(seen, deterministic=True)[0])
-            if not all(map(desk.pool_actions.contains, actions)) or len(actions) != self.size:
-                raise InputError(f"the nodes' controller chose {actions}, not {desk.pool_actions}")
-            mask = desk.act(actions.astype(np.int64), mask)
-            desk.look(self.roster, mask)
+            if not all(map(pools.pool_actions.contains, actions)) or len(actions) != self.size:
+                raise InputError(f"the nodes' controller chose {actions}, not {pools.pool_actions}")
+            mask = pools.act(actions.astype(np.int64), mask)
+            pools.observe(mask)
 
     def _show(self, mask: Bools) -> None:
-        self.desk.look(self.roster, mask)
-        self.observations[:, : self.split_at] = self.desk.sight.observations
+        self.pools.observe(mask)
+        self.observations[:, : self.split_at] = self.pools.observations
         self.observations[:, self.split_at :] = self.apps.observations
         self.apps.updates += 1
 
@@ -169,44 +160,44 @@ class ClusterBatch(Batch):
             "ready": readings["ready"].sum(axis=1),
             "late_usd": self.accounts["late"],
         }
-        self.timeline.write(self.desk, rows, extra)
+        self.timeline.write(self.pools, rows, extra)
 
     def action_masks(self) -> Bools:
         def masks(role: str) -> Bools:
             if role not in self.agents_roles or role == "placement":
                 return np.ones((self.size, self.choices[role].sum()), np.bool_)
-            return self.apps.action_masks() if role == "replicas" else self.desk.masks()
+            return self.apps.action_masks() if role == "replicas" else self.pools.masks()
 
         return np.hstack([masks(role) for role in self.columns])
 
     def metrics(self, row: int) -> dict[str, float]:
-        account, apps, nodes = self.accounts[row], self.apps.metrics(row), self.desk.metrics(row)
-        books = self.desk.fleet.books[row]
-        base = self.prices[1] * max(books["step"], 1)
+        account, apps, nodes = self.accounts[row], self.apps.metrics(row), self.pools.metrics(row)
+        totals = self.pools.fleet.totals[row]
+        base = self.prices[1] * max(totals["step"], 1)
         return {
             "cost_index": float((nodes["bill_usd"] + account["late"]) / base),
             "bill_index": float(nodes["bill_usd"] / base),
             **{name: apps[name] for name in _FROM_APPS},
             "pending_pct": float(100 * account["pending"] / max(account["replicas"], 1)),
             **nodes,
-            "masked_actions": apps["masked_actions"] + float(books["masked"]),
+            "masked_actions": apps["masked_actions"] + float(totals["masked"]),
             "load_index": float(account["work"] / base),
         }
 
     def view(self, observation: Floats) -> dict[str, Floats]:
         pools, services = np.split(np.asarray(observation), [self.split_at], axis=-1)
         own = {f"service_{name}": part for name, part in self.apps.view(services).items()}
-        return self.desk.view(pools) | own
+        return self.pools.view(pools) | own
 
     def overlap(self) -> Floats:
         return self.apps.overlap()
 
     def history(self, row: int) -> dict[str, Any]:
-        return self.timeline.history(self.desk, row)
+        return self.timeline.history(self.pools, row)
 
     def draw(self, row: int, figure: "Figure") -> None:
         above = {"rps": "requests/s", "replicas": "replicas"}
-        self.timeline.draw(figure, self.desk, row, above, "late_usd")
+        self.timeline.draw(figure, self.pools, row, above, "late_usd")
 
     def describe(self, row: int) -> str:
-        return self.apps.describe(row) + describe_nodes(self.desk, row)
+        return self.apps.describe(row) + describe_nodes(self.pools, row)

@@ -6,14 +6,22 @@ from typing import Any
 from ...control.analyser import Analyser, AnalyserOptions
 from ...control.hpa.controller import Hpa, HpaOptions
 from ...control.options import parse_options
+from ...control.placement.profile import PROFILES
+from ...control.pools.cluster_autoscaler import ClusterAutoscaler
+from ...control.pools.karpenter import Karpenter
+from ...control.pools.manager import NodePoolManager
 from ...control.pools.rule import NodeRule
+from ...control.pools.waste_cost import WasteCost
 from ...errors import InputError, suggest
 from ...scenario.validation import validate
 from ..autoscale.batch import AutoscaleBatch
-from ..pools.desk import RULES, Desk
-from ..pools.scheduling import PROFILES
 
 _AUTOSCALERS: dict[str, Any] = {"hpa": (HpaOptions, Hpa), "reactive": (AnalyserOptions, Analyser)}
+_NODE_RULES: dict[str, type[NodeRule]] = {
+    "cluster-autoscaler": ClusterAutoscaler,
+    "karpenter": Karpenter,
+    "waste-cost": WasteCost,
+}
 
 
 class RuleAutoscaler:
@@ -33,10 +41,10 @@ class RuleAutoscaler:
         return self.rule.decide(self.apps.readings), None
 
 
-def node_rule(spec: str, desk: Desk) -> NodeRule:
-    name, options = _split("nodes", spec, RULES)
-    own = validate(RULES[name].options_type, options, lambda _: "controllers.nodes")
-    return RULES[name](own, desk.fleet, desk.classes, stepwise=False)
+def node_rule(spec: str, pools: NodePoolManager) -> NodeRule:
+    name, options = _split("nodes", spec, _NODE_RULES)
+    own = validate(_NODE_RULES[name].options_type, options, lambda _: "controllers.nodes")
+    return _NODE_RULES[name](own, pools, stepwise=False)
 
 
 def profile_number(spec: str) -> int:

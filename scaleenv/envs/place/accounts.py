@@ -3,8 +3,9 @@
 import numpy as np
 
 from ...jit import Floats, Record, Records, inline, record
-from ...model.cluster import CPU, MEMORY, Cluster
+from ...model.cluster import CPU, MEMORY
 from ...model.fragmentation import STRANDED_CPU, STRANDED_MEMORY, breakdown
+from ...model.pods import Pods
 from ...scenario.units import HOUR
 
 TERMS = ("reward_fragmentation", "reward_idle")
@@ -15,6 +16,7 @@ ACCOUNT = record(
     masked=np.int64,
     pod_class=np.int64,  # of the last step
     node=np.int64,
+    lifetime=np.float64,
     gain=np.float64,  # the last step's fall in fragmentation
     gains=np.float64,
     first_fragmented=np.float64,
@@ -36,7 +38,7 @@ def settle(
 ) -> None:
     capacity = ledger.capacity[ledger.main]
     idle, per_capacity = capacity - ledger.held[ledger.main], 100.0 / max(capacity, 1)
-    account.time, account.pending = ledger.now, ledger.waiting
+    account.time, account.pending = ledger.now, ledger.waiting - (not over)
     account.arrived_pct = ledger.asked * per_capacity
     account.allocated_pct = ledger.held[ledger.main] * per_capacity
     account.fragmentation_pct = 100.0 * fragmented / max(idle, 1)
@@ -57,9 +59,10 @@ def settle(
 
 
 def episode_metrics(
-    account: Record, ledger: Record, cluster: Cluster, typical: Records, row: int, filling: bool
+    account: Record, pods: Pods, typical: Records, row: int, filling: bool
 ) -> dict[str, float]:
     """A fill is judged by its end, and continuing time by its mean."""
+    ledger = pods.ledgers[row]
     allocated, fragmentation = account["allocated_pct"], account["fragmentation_pct"]
     nodes, steps = ledger["nodes_in_use"], account["steps"]
     if not filling and steps and ledger["now"]:
@@ -67,13 +70,13 @@ def episode_metrics(
         allocated = 100 * ledger["held_seconds"] / (capacity * ledger["now"])
         fragmentation = account["fragmentation_sum"] / steps
         nodes = account["nodes_in_use_sum"] / steps
-    stranded = breakdown(cluster, typical, row).sum(axis=0)
+    stranded = breakdown(pods.cluster, typical, row).sum(axis=0)
     idle = np.maximum(ledger["capacity"] - ledger["held"], 1)
     metrics = {
         "allocated_pct": allocated,
         "fragmentation_pct": fragmentation,
         "pods_refused": ledger["refused"],
-        "pods_preempted": ledger["preempted"],
+        "pods_preempted": pods.census["evictions"][row].sum(),
         "wait_s": ledger["waited"] / max(ledger["arrived"], 1),
         "nodes_in_use": nodes,
         "stranded_cpu_pct": 100 * stranded[STRANDED_CPU] / idle[CPU],

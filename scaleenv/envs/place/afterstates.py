@@ -7,7 +7,7 @@ from ...model.cluster import CPU, GPU, MEMORY, Cluster
 from ...scenario.pods import DEVICE
 from ..afterstates import Afterstates
 from ..features import squash, write
-from .observation import POD_FEATURES, TOTAL_FEATURES, Yardsticks
+from .observation import POD_FEATURES, TOTAL_FEATURES, Scales
 
 WIDTH = 24
 CONTINUING = WIDTH - 1  # the feature that is 0 in a fill, and else 1
@@ -20,7 +20,7 @@ _ALLOCATED, _ARRIVED, _PENDING = (
 @kernel
 def describe(
     cluster: Cluster,
-    yardsticks: Yardsticks,
+    tables: Scales,
     choices: Records,
     pod_classes: Ints,
     main: int,
@@ -29,7 +29,7 @@ def describe(
     into: Afterstates,
 ) -> None:
     """The features are centred, and about 1 in size."""
-    scales, companion = yardsticks.scales[0], CPU if main == GPU else MEMORY
+    scales, companion = tables.amounts[0], CPU if main == GPU else MEMORY
     for env, pod_class in enumerate(pod_classes):
         seen, request = observations[env], cluster.requests[max(pod_class, 0), :, 0]
         allocated = np.float64(seen[_ALLOCATED + min(main, 2)])
@@ -64,7 +64,7 @@ def describe(
                     3 * min(by_memory * per_idle, 1.0) - 2,
                     2 * (choice.fragmented + placed * choice.change) * per_idle - 1,
                     2 * size - 1,
-                    3 * yardsticks.pressure[kind],
+                    3 * tables.pressure[kind],
                 )
                 share = placed * cluster.classes[max(pod_class, 0)].share
                 devices = _devices(cluster.devices[env, node], choice.devices, share)

@@ -9,10 +9,10 @@ from ...control.placement.survey import DEVICE_RULES, build_survey
 from ...errors import InputError, suggest
 from ...jit import Bools, Floats, Ints
 from ...model import refusals
+from ...model.arrivals import ARRIVAL, begin
 from ...model.cluster import CPU, GPU, build_cluster, node_kinds, resource_names
 from ...model.fragmentation import CLASSES, breakdown
-from ...model.pending import begin, call_next
-from ...model.tenancy import NOBODY, build_pods, with_room_for
+from ...model.pods import NOBODY, build_pods, grown
 from ...scenario.place import Fill, PlaceScenario, Replay
 from ...scenario.pods import DEVICE
 from ...scenario.units import HOUR, MINUTE
@@ -30,7 +30,7 @@ from .observation import (
     NODE_FEATURES,
     POD_FEATURES,
     TOTAL_FEATURES,
-    build_yardsticks,
+    build_scales,
 )
 from .step import place, report
 
@@ -67,15 +67,15 @@ class PlaceBatch(Batch):
         self.streams = PodStreams(inventory.pods, scenario.arrivals, requests[:, self.main])
         self.terminates = isinstance(scenario.arrivals, Fill)
         self.rule = DEVICE_RULES.index(scenario.device_rule)
-        self.preempting = len({pod.priority for pod in self.classes}) > 1
-        self.pods = build_pods(self.cluster, self.streams.demand)
+        self.pods, self.arrivals = build_pods(self.cluster), np.zeros((size, 0), ARRIVAL)
+        self.demand = self.streams.demand.copy()
         self.survey = build_survey(self.cluster, self.classes, self.main)
         chances = self.streams.chances * inventory.placeable
         counts = np.bincount(self.kinds)
-        self.yardsticks = build_yardsticks(self.cluster, counts, chances / chances.sum(), self.main)
+        self.scales = build_scales(self.cluster, counts, chances / chances.sum(), self.main)
         self.accounts, self.log = np.zeros(size, ACCOUNT), np.zeros((size, 0), ACCOUNT)
         self.credits = np.zeros((size, nodes))  # see `_credit`
-        self._call_next, self._report = spread(call_next, size), spread(report, size)
+        self._report = spread(report, size)
 
         self.actions, self.terms = np.zeros(size), np.zeros((size, len(TERMS)))
         self.observations = np.zeros((size, HEAD + nodes * len(NODE_FEATURES)), np.float32)
@@ -83,38 +83,44 @@ class PlaceBatch(Batch):
         self.action_space = spaces.Discrete(nodes)
 
     def _begin(self, mask: Bools) -> None:
-        self.accounts[mask] = self.pods.ledgers[mask] = self.credits[mask] = 0
+        self.accounts[mask] = self.pods.ledgers[mask] = self.pods.census[mask] = self.credits[
+            mask
+        ] = 0
         for row in np.flatnonzero(mask).tolist():
             episode, nodes = self.episodes[row], self.cluster.nodes[row]
             rng = episode.rng("nodes and pods")
             nodes["kind"] = draw_nodes(self.kinds, len(nodes), rng)
             capacity = self.cluster.allocatable[nodes["kind"], self.main].sum()
             stream = self.streams.draw(capacity, rng)
-            self.pods = with_room_for(self.pods, len(stream.classes))
-            table, ledger = self.pods.table[row, : len(stream.classes)], self.pods.ledgers[row]
-            table["pod_class"], table["arrival"], table["lifetime"] = stream[:3]
-            ledger["end"], ledger["patience"] = stream.end, stream.patience
-            ledger["key"], ledger["main"], ledger["pods"] = (
-                episode.key("luck"),
-                self.main,
-                len(table),
+            count, ledger = len(stream.classes), self.pods.ledgers[row]
+            self.pods.table, self.arrivals = (
+                grown(self.pods.table, count),
+                grown(self.arrivals, count),
             )
-            ledger["preempting"] = self.preempting
-            begin(self.pods, self.cluster, row)
-        self._show_next(mask)
+            own = self.arrivals[row, :count]
+            own["pod_class"], own["arrives"], own["lifetime"] = stream[:3]
+            ledger["end"], ledger["patience"], ledger["pods"] = stream.end, stream.patience, count
+            ledger["key"], ledger["main"] = episode.key("luck"), self.main
+            begin(self.pods, row)
+        self.report(mask)
 
     def _advance(self, actions: Any) -> None:
         self._take(actions, self.actions)
         stepped = np.flatnonzero(self.running) if self.record else None
         wrong = place(
-            self.cluster, self.pods, self.survey, self.accounts, self.rule, self.actions,
+            self.pods,
+            self.arrivals,
+            self.survey,
+            self.accounts,
+            self.rule,
+            self.actions,
             self.running,
-        )  # fmt: skip
+        )
         if wrong >= 0:
             raise InputError(f"action {self.actions[wrong]} is outside {self.action_space}")
         if not self.terminates:
             self._credit()
-        self._show_next(self.running)
+        self.report(self.running)
         if stepped is not None:
             self._write_log(stepped)
 
@@ -122,28 +128,21 @@ class PlaceBatch(Batch):
         """A node earns a pod's hours, over the number of nodes that could have taken it."""
         rows = np.flatnonzero(self.running & (self.accounts["node"] != NOBODY))
         ledgers, placed = self.pods.ledgers[rows], self.accounts[rows]
-        lifetimes = self.pods.table["lifetime"][rows, ledgers["current"]]
-        hours = np.minimum(lifetimes, ledgers["end"] - ledgers["now"]) / HOUR
+        hours = np.minimum(placed["lifetime"], ledgers["end"] - ledgers["now"]) / HOUR
         others = self.survey.choices["fits"][rows].sum(axis=1)
-        pods = self.pods.demand[placed["pod_class"]] * self.yardsticks.scales["per_pod"]
+        pods = self.demand[placed["pod_class"]] * self.scales.amounts["per_pod"]
         self.credits[rows, placed["node"]] += pods * hours / others
 
-    def _show_next(self, mask: Bools) -> None:
-        self._call_next(self.pods, self.cluster, mask)
-        self.report(mask)
-
     def report(self, mask: Bools) -> None:
-        """Fill the observations for each ledger's `current` pod."""
+        """Fill the observations for each ledger's `current` pod, or else for the next."""
         self._report(
-            self.cluster, self.pods, self.survey, self.yardsticks, self.accounts, self.rule,
-            self.terminates, mask, self.observations, self.terms, self.rewards,
+            self.pods, self.arrivals, self.demand, self.survey, self.scales, self.accounts,
+            self.rule, self.terminates, mask, self.observations, self.terms, self.rewards,
         )  # fmt: skip
 
     def _write_log(self, rows: Ints) -> None:
-        steps, length = self.accounts["steps"], self.log.shape[1]
-        if steps.max() > length:
-            more = np.zeros((self.size, max(length // 4, self.pods.table.shape[1], 1)), ACCOUNT)
-            self.log = np.concatenate([self.log, more], axis=1)
+        steps = self.accounts["steps"]
+        self.log = grown(self.log, max(steps.max(), self.pods.ledgers["pods"].max()))
         self.log[rows, steps[rows] - 1] = self.accounts[rows]
 
     def pod_classes(self) -> Ints:
@@ -174,9 +173,8 @@ class PlaceBatch(Batch):
         return {name: amounts[:, i] for i, name in enumerate(CLASSES)}
 
     def metrics(self, row: int) -> dict[str, float]:
-        ledger, typical = self.pods.ledgers[row], self.survey.typical
         return episode_metrics(
-            self.accounts[row], ledger, self.cluster, typical, row, self.terminates
+            self.accounts[row], self.pods, self.survey.typical, row, self.terminates
         )
 
     def view(self, observation: Floats) -> dict[str, Floats]:
@@ -190,7 +188,7 @@ class PlaceBatch(Batch):
         nodes, after = np.zeros((2, *self.cluster.nodes.shape, afterstates.WIDTH), np.float32)
         states = Afterstates(nodes, nodes, after)
         afterstates.describe(
-            self.cluster, self.yardsticks, self.survey.choices, self.pod_classes().astype(np.int64),
+            self.cluster, self.scales, self.survey.choices, self.pod_classes().astype(np.int64),
             self.main, not self.terminates, self.observations, states,
         )  # fmt: skip
         if not self.terminates:  # a small pod always finds a node, so idle time says little

@@ -7,7 +7,7 @@ import numpy as np
 from ...jit import Floats
 from ...model import refusals
 from ...model.cluster import CPU, GPU, MEMORY
-from ...model.tenancy import NOBODY
+from ...model.pods import NOBODY
 from ...scenario.pods import DEVICE
 from ...scenario.units import HOUR, format_bytes, format_millis
 

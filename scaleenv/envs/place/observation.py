@@ -7,8 +7,8 @@ import numpy as np
 
 from ...jit import Floats, Ints, Record, Records, inline, record
 from ...model.cluster import CPU, GPU, MEMORY, Cluster
+from ...model.pods import Pods
 from ...model.rules import FITS
-from ...model.tenancy import NOBODY
 from ...scenario.pods import DEVICE
 from ...structs import Struct
 from ..features import squash, write
@@ -55,13 +55,13 @@ SCALES = record(
 )
 
 
-class Yardsticks(Struct):
-    scales: Records  # [1]
+class Scales(Struct):
+    amounts: Records  # [1]
     pressure: Floats  # [node kind]
     reach: Floats  # [pod class]
 
 
-def build_yardsticks(cluster: Cluster, counts: Ints, chances: Floats, main: int) -> Yardsticks:
+def build_scales(cluster: Cluster, counts: Ints, chances: Floats, main: int) -> Scales:
     """`counts` are the nodes of each kind, and `chances` the placeable share of each class."""
     mean = chances @ cluster.requests[:, : GPU + 1, 0]
     scales = np.zeros(1, SCALES)
@@ -73,22 +73,21 @@ def build_yardsticks(cluster: Cluster, counts: Ints, chances: Floats, main: int)
     reach = allowed @ capacity / capacity.sum()
     demand = chances * cluster.requests[:, main, 0] / mean[main]
     pressure = (demand / np.maximum(reach, 1e-9)) @ allowed
-    return Yardsticks(scales, (pressure - 1) / (pressure + 1), reach)
+    return Scales(scales, (pressure - 1) / (pressure + 1), reach)
 
 
 @inline
 def observe(
-    yardsticks: Yardsticks,
-    cluster: Cluster,
+    tables: Scales,
+    pods: Pods,
     ledger: Record,
-    hosts: Records,
     choices: Records,
     env: int,
     pod_class: int,
     fragmented: float,
     observation: Floats,
 ) -> None:
-    scales, nodes = yardsticks.scales[0], len(choices)
+    scales, cluster, nodes = tables.amounts[0], pods.cluster, len(choices)
     feasible, per_node = 0, 1.0 / nodes
     for node in range(nodes):
         if choices[node].as_before:
@@ -99,8 +98,8 @@ def observe(
             free[CPU] * scales.per_largest[CPU],
             free[MEMORY] * scales.per_largest[MEMORY],
             free[GPU] * scales.per_largest[GPU],
-            1.0 if hosts[node].first_pod == NOBODY else 0.0,
-            yardsticks.pressure[cluster.nodes[env, node].kind],
+            0.0 if pods.lists[env, node].pods else 1.0,
+            tables.pressure[cluster.nodes[env, node].kind],
             node * per_node,
         )
         write(observation, at, standing)
@@ -118,7 +117,7 @@ def observe(
         shown * request[MEMORY] * scales.per_largest[MEMORY],
         shown * request[GPU] * scales.per_largest[GPU],
         shown * cluster.classes[max(pod_class, 0)].share / DEVICE,
-        shown * yardsticks.reach[max(pod_class, 0)],
+        shown * tables.reach[max(pod_class, 0)],
         held[CPU] / capacity[CPU],
         held[MEMORY] / capacity[MEMORY],
         held[GPU] / max(capacity[GPU], 1),
@@ -126,7 +125,7 @@ def observe(
         ledger.nodes_in_use / nodes,
         feasible / nodes,
         ledger.asked / max(ledger.asked + capacity[ledger.main], 1),
-        squash(ledger.waiting / nodes),
+        squash((ledger.waiting - shown) / nodes),
     )
     write(observation, 0, head)
 

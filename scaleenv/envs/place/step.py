@@ -1,22 +1,22 @@
-"""The kernels on either side of the wait for the next pod: place this one, and show that one."""
+"""The two halves of a step: place this pod, and show the next."""
 
 from ...control.placement.survey import RANDOM, Survey, random_device, survey_nodes
-from ...jit import Bools, Floats, Records, step_kernel
-from ...model.cluster import Cluster
+from ...jit import Bools, Floats, Ints, Records, step_kernel
+from ...model.arrivals import start, wait_for_pod
 from ...model.fragmentation import fragmented
-from ...model.tenancy import NOBODY, Pods, start
+from ...model.pods import NOBODY, Pods
 from ...scenario.pods import DEVICE
 from ...workloads.streams import uniform
 from .accounts import settle
-from .observation import Yardsticks, observe
+from .observation import Scales, observe
 
 _DEVICE_STREAM = 0
 
 
 @step_kernel
 def place(
-    cluster: Cluster,
     pods: Pods,
+    arrivals: Records,
     survey: Survey,
     accounts: Records,
     rule: int,
@@ -24,6 +24,7 @@ def place(
     mask: Bools,
 ) -> int:
     """Returns the first row whose action is outside the space, or -1."""
+    cluster = pods.cluster
     for env, action in enumerate(actions):
         if mask[env] and not (0 <= action < cluster.nodes.shape[1] and action == int(action)):
             return env
@@ -41,14 +42,19 @@ def place(
             node = 0
             while not choices[node].fits:
                 node += 1
-        account.pod_class, account.node = pods.table[env, ledger.current].pod_class, node
+        pod = pods.table[env, ledger.current]
+        account.pod_class, account.node, account.lifetime = (
+            pod.pod_class,
+            node,
+            arrivals[env, pod.number].lifetime,
+        )
         share, devices = cluster.classes[account.pod_class].share, choices[node].devices
         drawn = rule == RANDOM and 0 < share < DEVICE
         if drawn:
-            luck = uniform(ledger.key, _DEVICE_STREAM, ledger.current, 0)
+            luck = uniform(ledger.key, _DEVICE_STREAM, pod.number, 0)
             devices = random_device(cluster.devices[env, node], share, luck)
-        start(pods, cluster, env, ledger.current, node, devices)
-        account.gain = -choices[node].change
+        start(pods, env, ledger.current, node, devices, account.lifetime)
+        account.gain, ledger.current = -choices[node].change, NOBODY
         if drawn:
             after = fragmented(cluster, survey.typical, ledger.main, env, node)
             account.gain = choices[node].fragmented - after
@@ -57,10 +63,11 @@ def place(
 
 @step_kernel
 def report(
-    cluster: Cluster,
     pods: Pods,
+    arrivals: Records,
+    demand: Ints,
     survey: Survey,
-    yardsticks: Yardsticks,
+    scales: Scales,
     accounts: Records,
     rule: int,
     filling: bool,
@@ -69,16 +76,17 @@ def report(
     terms: Floats,
     rewards: Floats,
 ) -> None:
-    """Survey the nodes for the next pod, price the last step, and stop the rows that are over."""
+    """Wait for the next pod, survey the nodes, price the last step, and stop rows that are over."""
     for env in range(len(mask)):
         if not mask[env]:
             continue
         ledger, account = pods.ledgers[env], accounts[env]
+        if ledger.current == NOBODY:
+            wait_for_pod(pods, arrivals[env], demand, env)
         over = ledger.current == NOBODY
         pod_class = -1 if over else pods.table[env, ledger.current].pod_class
-        total = survey_nodes(survey, cluster, pods.hosts, ledger.main, rule, env, pod_class)
-        hosts, choices, seen = pods.hosts[env], survey.choices[env], observations[env]
-        observe(yardsticks, cluster, ledger, hosts, choices, env, pod_class, total, seen)
+        total = survey_nodes(survey, pods, ledger.main, rule, env, pod_class)
+        observe(scales, pods, ledger, survey.choices[env], env, pod_class, total, observations[env])
         settle(account, ledger, total, filling, over, terms[env])
         rewards[env] = terms[env, 0] + terms[env, 1]
         mask[env] = not over or account.steps == 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...formats.tianchi.dataset import MINUTES, NOWHERE, SLOT_MINUTES, SLOTS, DataSet, Jobs
-from ...jit import Ints, Record, Records, inline, kernel, routine, whole
+from ...jit import Ints, Record, Records, kernel, routine
 from ..binding import bind, fits, how_many
 from ..cluster import BINDING, MEMORY, NODE, POD_CLASS, TALLY, Cluster
 from ..rules import INTERFERENCE, MEMBERSHIP, OWN_DOMAIN, RULE, STATIC
@@ -63,30 +63,17 @@ def refine(slots: Cluster, minutes: Cluster, env: int) -> None:
     fine[:] = slots.free[env, :, : MEMORY + 1, :, None]
 
 
-@inline
+@routine
 def room(cluster: Cluster, env: int, binding: Record, node: int, start: int, wanted: int) -> int:
     """How many of the wanted pods of the binding's class the node takes, from slot `start` on."""
-    return _room(
-        cluster, whole(env), whole(binding.pod_class), whole(node), whole(start), whole(wanted)
-    )
-
-
-@inline
-def hold(cluster: Cluster, env: int, binding: Record, start: int, count: int) -> None:
-    """`bind`, or with a negative count, `unbind`."""
-    _hold(cluster, whole(env), binding, whole(start), whole(count))
-
-
-@routine
-def _room(cluster: Cluster, env: int, pod_class: int, node: int, start: int, wanted: int) -> int:
-    if not fits(cluster, env, pod_class, node, start):
+    if not fits(cluster, env, binding.pod_class, node, start):
         return 0
-    return how_many(cluster, env, pod_class, node, wanted, start) if wanted > 1 else 1
+    return how_many(cluster, env, binding.pod_class, node, wanted, start) if wanted > 1 else 1
 
 
 @routine
-def _hold(cluster: Cluster, env: int, binding: Record, start: int, count: int) -> None:
-    bind(cluster, env, binding, count, start)
+def hold(cluster: Cluster, env: int, binding: Record, start: int, count: int) -> None:
+    bind(cluster, env, binding.pod_class, binding.node, binding.devices, count, start)
 
 
 def bindings(classes: Ints, nodes: Ints) -> Records:

@@ -8,7 +8,7 @@ import numpy as np
 from ...jit import Floats, Ints
 from ...model.cluster import ABSENT, BOOTING, CPU, DRAINING, MEMORY, READY
 from ...scenario.units import HOUR
-from .desk import Desk
+from .pools import ObservedPools
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,32 +25,36 @@ class Timeline:
         self.columns = {name: np.zeros((size, steps)) for name in names}
         self.by_pool = np.zeros((size, steps, pools), np.int32)
 
-    def write(self, desk: Desk, rows: Ints, extra: Mapping[str, Floats]) -> None:
-        gauges, books = desk.sight.gauges[rows], desk.fleet.books[rows]
-        nodes, steps = gauges["nodes"], books["step"] - 1
+    def write(self, pools: ObservedPools, rows: Ints, extra: Mapping[str, Floats]) -> None:
+        totals, sizes = pools.fleet.totals[rows], pools.fleet.sizes[rows, :, :ABSENT]
+        nodes, steps = sizes.sum(axis=1), totals["step"] - 1
         values = {
-            "pending": gauges["pending"],
+            "pending": pools.pods.ledgers["waiting"][rows],
             "nodes": nodes.sum(axis=1),
             "booting": nodes[:, BOOTING],
             "draining": nodes[:, DRAINING],
-            "fragmentation_pct": 100 * gauges["fragmentation"],
-            "bill_usd": books["bill"],
+            "fragmentation_pct": 100 * pools.gauges["fragmentation"][rows],
+            "bill_usd": totals["bill"],
         }
         for name, own in (values | {name: own[rows] for name, own in extra.items()}).items():
             self.columns[name][rows, steps] = own
-        present = desk.cluster.nodes["phase"][rows] != ABSENT
-        self.by_pool[rows, steps] = np.add.reduceat(present, desk.fleet.pools["first"], 1, np.int32)
+        self.by_pool[rows, steps] = sizes.sum(axis=2)
 
-    def history(self, desk: Desk, row: int) -> dict[str, Any]:
-        steps = desk.fleet.books["step"][row]
+    def history(self, pools: ObservedPools, row: int) -> dict[str, Any]:
+        steps = pools.fleet.totals["step"][row]
         own = {name: column[row, :steps] for name, column in self.columns.items()}
         return {"step": np.arange(steps), **own}
 
     def draw(
-        self, figure: "Figure", desk: Desk, row: int, above: Mapping[str, str], losses: str
+        self,
+        figure: "Figure",
+        pools: ObservedPools,
+        row: int,
+        above: Mapping[str, str],
+        losses: str,
     ) -> None:
         """`above` maps columns to their titles. `losses` is the column of the other costs."""
-        history, interval = self.history(desk, row), desk.fleet.interval
+        history, interval = self.history(pools, row), pools.fleet.interval
         hours = (history["step"] + 1) * interval / HOUR
         heights = [1] * len(above) + [0.8, 1.8, 0.8, 1.2]
         *plain, pending, nodes, fragments, dollars = axes = figure.subplots(
@@ -65,7 +69,7 @@ class Timeline:
         counts = self.by_pool[row, : len(hours)].T
         used = np.flatnonzero(counts.any(axis=1))[:12]
         if len(used):
-            labels = [f" {desk.scenario.pools[i].title[:20]}".replace("$", "") for i in used]
+            labels = [f" {pools.scenario.pools[i].title[:20]}".replace("$", "") for i in used]
             nodes.stackplot(
                 hours, counts[used], labels=labels, colors=[f"C{i}" for i in used], step="pre"
             )
@@ -84,23 +88,23 @@ class Timeline:
         figure.align_ylabels()
 
 
-def node_shares(desk: Desk, row: int) -> tuple[Ints, Floats]:
+def node_shares(pools: ObservedPools, row: int) -> tuple[Ints, Floats]:
     """The slots that have a node, and [node, CPU and memory]: the share that is taken."""
-    cluster = desk.cluster
+    cluster = pools.cluster
     slots = np.flatnonzero(cluster.nodes["phase"][row] != ABSENT)
     allocatable = cluster.allocatable[cluster.nodes["kind"][row, slots], CPU : MEMORY + 1]
     return slots, 1 - cluster.free[row, slots, CPU : MEMORY + 1, 0] / allocatable
 
 
-def describe_nodes(desk: Desk, row: int) -> str:
-    books, (slots, shares) = desk.fleet.books[row], node_shares(desk, row)
-    pending = desk.fleet.census["pending"][row].sum()
-    lines = [f"{books['now'] / HOUR:.2f} h, ${books['bill']:.2f} so far, {pending} pods pending"]
-    width = max(len(pool.title) for pool in desk.scenario.pools)
+def describe_nodes(pools: ObservedPools, row: int) -> str:
+    totals, (slots, shares) = pools.fleet.totals[row], node_shares(pools, row)
+    now, pending = pools.pods.ledgers[["now", "waiting"]][row].item()
+    lines = [f"{now / HOUR:.2f} h, ${totals['bill']:.2f} so far, {pending} pods pending"]
+    width = max(len(pool.title) for pool in pools.scenario.pools)
     for slot, (cpu, memory) in zip(slots[:_MOST_LINES], shares, strict=False):
-        node, pods = desk.cluster.nodes[row, slot], desk.fleet.machines["pods"][row, slot]
+        node, pods = pools.cluster.nodes[row, slot], pools.pods.lists["pods"][row, slot]
         lines.append(
-            f"{desk.scenario.pools[node['kind']].title:<{width}} {_PHASES[node['phase']]:<8} "
+            f"{pools.scenario.pools[node['kind']].title:<{width}} {_PHASES[node['phase']]:<8} "
             f"{pods:3} pods  cpu {cpu:4.0%}  memory {memory:4.0%}"
         )
     if len(slots) > _MOST_LINES:
