@@ -87,17 +87,4 @@ def catch_up(pods: Pods, stays: Records, startup: float, mask: Bools) -> None:
                 run(pods, env, pod)
         while ledger.arrived < ledger.pods and stays[env, ledger.arrived].arrives <= ledger.now:
             stay, ledger.arrived = stays[env, ledger.arrived], ledger.arrived + 1
-            number = _lowest_free_number(pods.table[env, : ledger.rows])
-            pod = pods.table[env, create(pods, env, stay.pod_class)]
-            pod.number, pod.leaves = number, stay.leaves
-
-
-@inline
-def _lowest_free_number(table: Records) -> int:
-    for number in range(len(table)):
-        taken = False
-        for pod in table:
-            taken |= pod.phase != VACANT and pod.number == number
-        if not taken:
-            return number
-    return len(table)
+            pods.table[env, create(pods, env, stay.pod_class)].leaves = stay.leaves

@@ -97,16 +97,9 @@ def tick(fleet: Fleet, env: int, at_once: bool) -> None:
             _age(fleet, env, pool, outage, at_once)
     # Pods on nodes that are gone count against the budgets of those on nodes that drain.
     for sweep in range(2 if nodes_in(fleet, env, DRAINING) else 0):
-        for number in range(fleet.pods.ledgers[env].rows * sweep):
-            for row, pod in enumerate(fleet.pods.table[env, : fleet.pods.ledgers[env].rows]):
-                if pod.number != number or not STARTING <= pod.phase <= RUNNING:
-                    continue
-                may_go = pod.phase != RUNNING or may_evict(fleet, env, pod.pod_class)
-                if may_go and fleet.cluster.nodes[env, pod.node].phase == DRAINING:
-                    evict(fleet.pods, env, row)
         for node, slot in enumerate(fleet.cluster.nodes[env]):
             if slot.phase == DRAINING:
-                _evict_from(fleet, env, node, False)
+                _evict_from(fleet, env, node, sweep == 1)
 
 
 @inline

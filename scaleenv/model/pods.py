@@ -78,7 +78,6 @@ class Pods(Struct):
     lists: Records  # [env, each node's, each queue's, the terminating, the vacant]
     census: Records  # [env, pod class]
     queues: Ints  # [pod class]: its place in `lists`
-    by_number: bool  # whether a queue goes by its pods' numbers, and not by age
     preempting: bool  # whether priorities differ at all
     constrained: bool  # whether one pod can bar another, or be what another waits for
 
@@ -95,7 +94,6 @@ def build_pods(cluster: Cluster, rows: int = 0, ranks: Sequence[Any] | None = No
         lists=np.zeros((size, nodes + len(places) + 2), LIST),
         census=np.zeros((size, len(classes)), CENSUS),
         queues=np.array([places[key] for key in keys]),
-        by_number=ranks is not None,
         preempting=bool(np.ptp(classes["priority"])),
         constrained=bool((classes["first_hard"] < classes["first_soft"]).any()),
     )

@@ -56,8 +56,6 @@ def resize(services: Services, env: int, clock: Record, interval: float, targets
                 delete(pods, env, stack[place])
         for place in range(deployment.replicas, target):
             stack[place] = create(pods, env, service)
-        for place in range(target):
-            pods.table[env, stack[place]].number = place
         deployment.replicas = target
         deployment.bound, deployment.ready = (
             min(deployment.bound, target),

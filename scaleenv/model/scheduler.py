@@ -20,11 +20,6 @@ def next_pod(pods: Pods, env: int) -> int:
     queues = pods.lists.shape[1] - nodes - 2
     for queue in range(queues if ledger.waiting else 0):
         ledger.current = pods.lists[env, nodes + queue].first
-        at = ledger.current if pods.by_number else NOBODY
-        while at != NOBODY:
-            if pods.table[env, at].number < pods.table[env, ledger.current].number:
-                ledger.current = at
-            at = pods.table[env, at].next
         while ledger.current != NOBODY:
             pod = pods.table[env, ledger.current]
             node = _first_node(pods, env, pod.pod_class)

@@ -50,7 +50,6 @@ class NodePoolManager:
         self.schedule(mask, at_once=True)
         _add_first_nodes(self.trial, mask)
         orders["profile"] = profiles
-        orders["start"][mask] = 0
 
     def schedule(self, mask: Bools, at_once: bool = False) -> None:
         """Bring the nodes up to the present, and bind the pending pods that fit."""
@@ -98,13 +97,9 @@ def _schedule(
         if not resumes:
             tick(fleet, env, at_once)
         order, answered, first = sheet.orders[env], resumes, next_pod(pods, env)
-        placed = ledger.placed
         while first != NOBODY:
             pod = pods.table[env, ledger.current]
             order.pod_class, order.key, order.step = pod.pod_class, ledger.key, ledger.placed
-            order.step = (fleet.totals[env].step << 24) + ledger.placed - placed
-            for queue in pods.lists[env, fleet.machines.shape[1] : pod.listed_in]:
-                order.step += queue.pods
             surveys = asks or sheet.profiles[order.profile].weights[_FGD] != 0.0
             if surveys and not answered:
                 survey_nodes(survey, pods, main, TIGHTEST, env, pod.pod_class)
