@@ -4,6 +4,7 @@ from functools import cache
 
 from scaleenv.envs.provision.batch import ProvisionBatch
 from scaleenv.model.cluster import GPU
+from scaleenv.model.pods import PENDING
 from scaleenv_agents import evaluate
 
 BATCHES = 200
@@ -31,7 +32,9 @@ def main() -> None:
                 bills.append(price + cheapest(tuple(left)))
         return min(bills)
 
-    floors = [cheapest(tuple(row)) for row in fleet.census["pending"][:, fleet.order].tolist()]
+    floors = [
+        cheapest(tuple(row)) for row in fleet.pods.census["pods"][:, fleet.order, PENDING].tolist()
+    ]
     optimal = evaluate("provision/batch", ["optimal"], BATCHES)["bill_usd"]
     print(f"the best sequence of nodes is {sum(floors) / optimal.sum() - 1:.1%} over optimal")
 

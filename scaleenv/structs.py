@@ -4,6 +4,7 @@ A tuple of arrays is passed word by word, at every call, and compile time follow
 """
 
 import dataclasses
+import operator
 import zlib
 from typing import Any, dataclass_transform
 
@@ -12,6 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core.typing.templates import AttributeTemplate
+from numba.np import arrayobj
 
 _WORDS = 5  # for a field: its value or address, then an array's shape
 _WORD = ir.IntType(64)
@@ -22,6 +24,7 @@ class Struct:
     """A dataclass of C-contiguous arrays, numbers and other structs. Kernels call them by name.
 
     Python may give a field a new value of the same type, such as a longer array; kernels may not.
+    In a kernel, a negative index into one of its arrays does not count from the end.
     """
 
     def __init_subclass__(cls) -> None:
@@ -32,25 +35,66 @@ class Struct:
         kind = _StructType(type(self).__name__, {k: numba.typeof(v) for k, v in fields.items()})
         vars(self).update(_numba_type_=kind, _words=words, _address=words.ctypes.data)
         for name, value in fields.items():
-            setattr(self, name, value)
+            self._point_at(name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
         own = vars(self)
-        if kind := own.get("_numba_type_"):
-            words = own["_words"][list(kind.fields).index(name)]
-            is_array = isinstance(value, np.ndarray)
-            if numba.typeof(value) != kind.fields[name] or (is_array and not value.flags["C"]):
-                raise TypeError(f"{name} should be a {kind.fields[name]}, and contiguous")
-            if is_array:
-                words[: 1 + value.ndim] = value.ctypes.data, *value.shape
-            elif isinstance(value, Struct):
-                words[0] = vars(value)["_address"]
-            else:
-                words[:1].view(np.asarray(value).dtype)[0] = value
+        if "_words" in own and value is not own[name]:
+            if numba.typeof(value) != (kind := own["_numba_type_"].fields[name]):
+                raise TypeError(f"{name} should stay a {kind}")
+            self._point_at(name, value)
         own[name] = value
+
+    def _point_at(self, name: str, value: Any) -> None:
+        words = vars(self)["_words"][list(vars(self)).index(name)]
+        if isinstance(value, Struct):
+            words[0] = vars(value)["_address"]
+        elif not isinstance(value, np.ndarray):
+            words[:1].view(np.asarray(value).dtype)[0] = value
+        elif value.flags.c_contiguous:
+            words[: 1 + value.ndim] = value.ctypes.data, *value.shape
+        else:
+            raise TypeError(f"{name} should be contiguous")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in vars(self)["_numba_type_"].fields)
+
+
+class _Table(types.Array):
+    """An array whose indices are taken as unsigned. Checking each one's sign would cost."""
+
+    def __init__(self, dtype: Any, ndim: int, layout: str) -> None:
+        super().__init__(dtype, ndim, layout, name=f"table({dtype}, {ndim}, {layout})")
+
+    def copy(self, dtype: Any = None, ndim: Any = None, layout: Any = None, **_: Any) -> "_Table":
+        return _Table(
+            dtype or self.dtype, self.ndim if ndim is None else ndim, layout or self.layout
+        )
+
+    @property
+    def mangling_args(self) -> tuple[str, list[Any]]:
+        return "Table", super().mangling_args[1]
+
+
+def _unsigned(index: Any) -> Any:
+    if isinstance(index, types.BaseTuple):
+        return types.Tuple([_unsigned(part) for part in index])
+    return types.uint64 if isinstance(index, types.Integer) else index
+
+
+def _index_without_sign(operation: Any, kind: Any, standard: Any, *values: Any) -> None:
+    @extending.lower_builtin(operation, _Table, kind, *values)
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        table, index, *rest = signature.args
+        unsigned = context.cast(builder, given[1], index, _unsigned(index))
+        signature = signature.return_type(table, _unsigned(index), *rest)
+        return standard(context, builder, signature, [given[0], unsigned, *given[2:]])
+
+
+_index_without_sign(operator.getitem, types.Integer, arrayobj.getitem_arraynd_intp)
+_index_without_sign(operator.getitem, types.BaseTuple, arrayobj.getitem_array_tuple)
+for _kind in (types.Integer, types.BaseTuple):
+    _index_without_sign(operator.setitem, _kind, arrayobj.setitem_array, types.Any)
 
 
 class _StructType(types.Type):
@@ -63,6 +107,7 @@ class _StructType(types.Type):
         return f"{self.title}{zlib.crc32(self.name.encode())}", ()
 
 
+extending.register_model(_Table)(extending.models.ArrayModel)
 extending.register_model(_StructType)(extending.models.OpaqueModel)
 
 
@@ -79,7 +124,8 @@ class _Fields(AttributeTemplate):
     key = _StructType
 
     def generic_resolve(self, kind: _StructType, name: str) -> Any:
-        return kind.fields.get(name)
+        field = kind.fields.get(name)
+        return _Table(field.dtype, field.ndim, "C") if isinstance(field, types.Array) else field
 
 
 @extending.lower_getattr_generic(_StructType)

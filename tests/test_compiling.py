@@ -32,7 +32,7 @@ def _count(inner, row):
 def _fill(outer):
     for i in range(outer.grid.shape[0]):
         for j, line in enumerate(outer.grid[i]):
-            line[-1] = outer.weight * _count(outer.inner, i) + j
+            line[len(line) - 1] = outer.weight * _count(outer.inner, i) + j
 
 
 def filled(outer):

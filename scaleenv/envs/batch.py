@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..errors import InputError
-from ..jit import Bools, Floats, Ints, Records
+from ..jit import Bools, Floats, Ints, Records, step_kernel
 from ..scenario import Scenario, ScenarioSource, load_scenario
 from ..workloads.streams import Episode, Split
 from .afterstates import Afterstates
@@ -99,8 +99,7 @@ class Batch(ABC):
     def take_choices(self, actions: Any, into: Floats, limits: Any) -> Ints:
         """Whole numbers below `limits`, with 0 in the rows that are not running."""
         self._take(actions, into)
-        into[~self.running] = 0
-        if not ((into >= 0) & (into < limits) & (into == np.floor(into))).all():
+        if not _are_choices(into.reshape(self.size, -1), np.atleast_1d(limits), self.running):
             raise InputError(f"action {into.squeeze()} is outside {self.action_space}")
         return into.astype(np.int64)
 
@@ -154,6 +153,16 @@ class Batch(ABC):
         self.draw(row, figure)
         canvas.draw()
         return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+
+
+@step_kernel
+def _are_choices(actions: Floats, limits: Ints, running: Bools) -> bool:
+    valid = True
+    for row in range(len(running)):
+        for i, action in enumerate(actions[row]):
+            actions[row, i] = action = action if running[row] else 0.0
+            valid &= 0 <= action < limits[min(i, len(limits) - 1)] and action == int(action)
+    return valid
 
 
 def by_service(log: Records, names: Sequence[str]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def begin(pods: Pods, env: int) -> None:
 def start(pods: Pods, env: int, row: int, node: int, devices: int, lifetime: float) -> None:
     """It runs at once, and its whole lifetime again after a preemption."""
     ledger, pod = pods.ledgers[env], pods.table[env, row]
-    assign(pods, env, row, node, devices)
+    assign(pods, env, row, node, devices, 1)
     run(pods, env, pod)
     pod.leaves = ledger.now + lifetime
     ledger.next_leaves = min(ledger.next_leaves, pod.leaves)
@@ -56,7 +56,7 @@ def wait_for_pod(pods: Pods, arrivals: Records, demand: Ints, env: int) -> None:
 @inline
 def _give_up(pods: Pods, env: int, patience: float) -> None:
     ledger = pods.ledgers[env]
-    for queue in pods.lists[env, pods.cluster.nodes.shape[1] : -2]:
+    for queue in pods.lists[env, pods.cluster.nodes.shape[1] : pods.terminating]:
         while queue.pods and ledger.now - pods.table[env, queue.first].since > patience:
             ledger.waited += min(ledger.now - pods.table[env, queue.first].since, ledger.patience)
             ledger.refused += 1

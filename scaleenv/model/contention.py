@@ -42,7 +42,7 @@ def share_cpu(
                 _claim(nodes[services.pods.table[env, row].node], spec, demand)
         for number, node in enumerate(nodes):
             node.share = max(node.share / max(node.bursting, 1e-9), 1.0) if node.free < 0.0 else 1.0
-            if _neighbours_are_busy(clock, number, interval, neighbours):
+            if neighbours[0] and _neighbours_are_busy(clock, number, interval, neighbours):
                 node.free, node.share = -math.inf, 1.0
 
 

@@ -62,6 +62,7 @@ class Fleet(Struct):
     sizes: Ints  # [env, pool, phase]: its slots
     totals: Records  # [env]
     interval: float
+    budgeted: bool  # whether any class has a disruption budget
 
 
 def build_fleet(
@@ -102,6 +103,7 @@ def build_fleet(
         sizes=np.zeros((size, len(pools), SET_ASIDE + 1), np.int64),
         totals=np.zeros(size, TOTALS),
         interval=float(interval),
+        budgeted=any(pod.max_unavailable is not None for pod in classes),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..jit import Floats, Record, Records, inline, kernel, record
+from ..jit import Floats, Record, Records, inline, record, step_kernel
 from ..scenario.pods import PodClass
 from .binding import roomy_devices, take_from
 from .cluster import CPU, GPU, MEMORY, Cluster
@@ -122,7 +122,7 @@ def breakdown(cluster: Cluster, typical: Records, env: int) -> Floats:
     return amounts
 
 
-@kernel
+@step_kernel
 def _fill_breakdown(cluster: Cluster, typical: Records, env: int, amounts: Floats) -> None:
     for node in range(len(amounts)):
         kind, free = cluster.nodes[env, node].kind, cluster.free[env, node, :, 0]

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..jit import Ints, Record, Records, inline, record, routine
+from ..scenario.units import INSTANT
 from ..structs import Struct
 from .binding import bind, empty
 from .cluster import GPU, Cluster
@@ -20,7 +21,6 @@ from .cluster import GPU, Cluster
 NOBODY = -1
 VACANT, PENDING, STARTING, RUNNING, TERMINATING = range(5)
 FRESH = math.inf  # the `due` of a pod that was just bound, until its workload sets it
-TERMINATING_LIST, _VACANT_LIST = -2, -1
 
 POD = record(
     pod_class=np.int32,
@@ -40,7 +40,6 @@ POD = record(
 LIST = record(first=np.int32, last=np.int32, pods=np.int32, changes=np.int32, changed=np.float64)
 CENSUS = record(
     pods=(np.int32, TERMINATING + 1),  # by phase
-    changed=np.bool_,  # some were bound or evicted since its workload last looked
     evictions=np.int64,
     epoch=np.int64,
     first_fit=np.int64,  # in that epoch, no earlier node takes one; NOBODY if none does
@@ -78,6 +77,7 @@ class Pods(Struct):
     lists: Records  # [env, each node's, each queue's, the terminating, the vacant]
     census: Records  # [env, pod class]
     queues: Ints  # [pod class]: its place in `lists`
+    terminating: int  # the same for the terminating pods; the vacant rows follow
     preempting: bool  # whether priorities differ at all
     constrained: bool  # whether one pod can bar another, or be what another waits for
 
@@ -94,6 +94,7 @@ def build_pods(cluster: Cluster, rows: int = 0, ranks: Sequence[Any] | None = No
         lists=np.zeros((size, nodes + len(places) + 2), LIST),
         census=np.zeros((size, len(classes)), CENSUS),
         queues=np.array([places[key] for key in keys]),
+        terminating=nodes + len(places),
         preempting=bool(np.ptp(classes["priority"])),
         constrained=bool((classes["first_hard"] < classes["first_soft"]).any()),
     )
@@ -125,7 +126,7 @@ def priority(pods: Pods, pod: Record) -> int:
 
 @inline
 def create(pods: Pods, env: int, pod_class: int) -> int:
-    ledger, row = pods.ledgers[env], pods.lists[env, _VACANT_LIST].last
+    ledger, row = pods.ledgers[env], pods.lists[env, pods.terminating + 1].last
     if row == NOBODY:
         row, ledger.rows = ledger.rows, ledger.rows + 1
     else:
@@ -136,14 +137,18 @@ def create(pods: Pods, env: int, pod_class: int) -> int:
     return row
 
 
-@inline
-def assign(pods: Pods, env: int, row: int, node: int, devices: int) -> None:
+@routine
+def assign(pods: Pods, env: int, row: int, node: int, devices: int, count: int) -> None:
+    """It and those behind it in the queue, which are of its class: `count` in all."""
     ledger, pod = pods.ledgers[env], pods.table[env, row]
-    ledger.placed, ledger.waited = ledger.placed + 1, ledger.waited + ledger.now - pod.since
-    pod.node, pod.devices, pod.since, pod.due = node, devices, ledger.now, FRESH
-    pods.census[env, pod.pod_class].changed = True
-    _move(pods, env, row, STARTING, node)
-    _hold(pods, env, pod, 1)
+    for _ in range(count):
+        pod = pods.table[env, row]
+        ledger.placed, ledger.waited = ledger.placed + 1, ledger.waited + ledger.now - pod.since
+        pod.node, pod.devices, pod.since, pod.due = node, devices, ledger.now, FRESH
+        behind = pod.next
+        _move(pods, env, row, STARTING, node)
+        row = behind
+    _hold(pods, env, pod, count)
 
 
 @inline
@@ -156,14 +161,13 @@ def run(pods: Pods, env: int, pod: Record) -> None:
     )
 
 
-@inline
+@routine
 def evict(pods: Pods, env: int, row: int) -> None:
     """Its row goes to the pod that replaces it."""
     pod = pods.table[env, row]
-    census = pods.census[env, pod.pod_class]
     _hold(pods, env, pod, -1)
     pod.node, pod.since = NOBODY, pods.ledgers[env].now
-    census.evictions, census.changed = census.evictions + 1, True
+    pods.census[env, pod.pod_class].evictions += 1
     _move(pods, env, row, PENDING, pods.queues[pod.pod_class])
 
 
@@ -171,14 +175,29 @@ def evict(pods: Pods, env: int, row: int) -> None:
 def terminate(pods: Pods, env: int, row: int, until: float) -> None:
     """It holds its resources until it is deleted, but keeps no node from going."""
     pods.table[env, row].due = until
-    _move(pods, env, row, TERMINATING, TERMINATING_LIST)
+    _move(pods, env, row, TERMINATING, pods.terminating)
 
 
-@inline
+@routine
 def delete(pods: Pods, env: int, row: int) -> None:
     if pods.table[env, row].phase != PENDING:
         _hold(pods, env, pods.table[env, row], -1)
-    _move(pods, env, row, VACANT, _VACANT_LIST)
+    _move(pods, env, row, VACANT, pods.terminating + 1)
+
+
+@inline
+def delete_terminated(pods: Pods, env: int) -> None:
+    """Neighbours that are bound alike are unbound in one go."""
+    table, at, alike = pods.table[env], pods.lists[env, pods.terminating].first, 0
+    while at != NOBODY:
+        row, pod, at = at, table[at], table[at].next
+        if pod.due <= pods.ledgers[env].now + INSTANT:
+            alike, other = alike + 1, table[max(at, 0)]
+            same = other.node == pod.node and other.pod_class == pod.pod_class
+            if at == NOBODY or not (same and other.devices == pod.devices and other.due == pod.due):
+                _hold(pods, env, pod, -alike)
+                alike = 0
+            _move(pods, env, row, VACANT, pods.terminating + 1)
 
 
 @routine
@@ -191,7 +210,7 @@ def _hold(pods: Pods, env: int, pod: Record, count: int) -> None:
         ledger.held[resource] += count * pods.cluster.requests[pod.pod_class, resource, 0]
 
 
-@routine
+@inline
 def _move(pods: Pods, env: int, row: int, phase: int, into: int) -> None:
     _count(pods, env, pods.table[env, row], -1)
     _unlink(pods, env, row)

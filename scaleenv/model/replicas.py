@@ -5,9 +5,20 @@ import math
 from ..jit import Bools, Ints, Record, Records, inline, routine, step_kernel
 from ..scenario.units import INSTANT
 from ..workloads.streams import uniform
-from .binding import fits
+from .binding import fits, how_many
 from .cluster import CPU, Cluster
-from .pods import FRESH, NOBODY, RUNNING, STARTING, TERMINATING_LIST, create, delete, run, terminate
+from .pods import (
+    FRESH,
+    NOBODY,
+    PENDING,
+    RUNNING,
+    STARTING,
+    create,
+    delete,
+    delete_terminated,
+    run,
+    terminate,
+)
 from .scheduler import bind_to, next_pod
 from .services import Services
 
@@ -25,9 +36,14 @@ def scale(services: Services, clocks: Records, interval: float, targets: Ints, m
         node = next_pod(pods, env)
         while node != NOBODY:
             row = pods.ledgers[env].current
+            service, count = pods.table[env, row].pod_class, 1
             if services.node_cpu.shape[1]:
-                node = _emptiest(pods.cluster, env, pods.table[env, row].pod_class, node)
-            bind_to(pods, env, row, node)
+                node = _emptiest(pods.cluster, env, service, node)
+            else:
+                count = how_many(
+                    pods.cluster, env, service, node, pods.census[env, service].pods[PENDING]
+                )
+            bind_to(pods, env, row, node, count)
             node = next_pod(pods, env)
         restack(services, env, clock)
 
@@ -37,11 +53,7 @@ def resize(services: Services, env: int, clock: Record, interval: float, targets
     """New pods are left pending. Surplus ones go from the top of the stack."""
     pods = services.pods
     now = pods.ledgers[env].now = max(clock.step, 0) * interval
-    at = pods.lists[env, TERMINATING_LIST].first
-    while at != NOBODY:
-        row, at = at, pods.table[env, at].next
-        if pods.table[env, row].due <= now + INSTANT:
-            delete(pods, env, row)
+    delete_terminated(pods, env)
     for service, deployment in enumerate(services.deployments[env]):
         target, stack = targets[service], services.stacks[env, service]
         drain = services.specs[service].drain
@@ -69,12 +81,15 @@ def restack(services: Services, env: int, clock: Record) -> None:
     table = services.pods.table[env]
     for service, deployment in enumerate(services.deployments[env]):
         census, stack = services.pods.census[env, service], services.stacks[env, service]
-        if not census.changed:
-            continue
-        census.changed = False
-        deployment.bound = _gather(stack[: deployment.replicas], table, STARTING)
-        deployment.ready = _gather(stack[: deployment.bound], table, RUNNING)
-        for place in range(deployment.ready, deployment.bound):
+        first = deployment.bound
+        deployment.bound = census.pods[STARTING] + census.pods[RUNNING]
+        if census.evictions > deployment.evictions:
+            _gather(stack[: deployment.replicas], table, STARTING)
+            first = deployment.ready = _gather(stack[: deployment.bound], table, RUNNING)
+        elif deployment.bound > first:
+            _gather(stack[first : deployment.replicas], table, STARTING)
+        deployment.evictions = census.evictions
+        for place in range(first, deployment.bound):
             pod = table[stack[place]]
             if clock.step < 0:
                 pod.due, deployment.ready = -math.inf, place + 1

@@ -17,7 +17,7 @@ Harm = tuple[int, int, int, float]
 def next_pod(pods: Pods, env: int) -> int:
     """Make `current` the first pending pod that a node takes. Returns that node, or NOBODY."""
     ledger, nodes = pods.ledgers[env], pods.cluster.nodes.shape[1]
-    queues = pods.lists.shape[1] - nodes - 2
+    queues = pods.terminating - nodes
     for queue in range(queues if ledger.waiting else 0):
         ledger.current = pods.lists[env, nodes + queue].first
         while ledger.current != NOBODY:
@@ -31,11 +31,13 @@ def next_pod(pods: Pods, env: int) -> int:
     return NOBODY
 
 
-@routine
-def bind_to(pods: Pods, env: int, row: int, node: int) -> None:
+@inline
+def bind_to(pods: Pods, env: int, row: int, node: int, count: int) -> None:
     """On the node's tightest devices."""
     pod_class = pods.cluster.classes[pods.table[env, row].pod_class]
-    assign(pods, env, row, node, tightest_devices(pods.cluster.devices[env, node], pod_class))
+    assign(
+        pods, env, row, node, tightest_devices(pods.cluster.devices[env, node], pod_class), count
+    )
 
 
 @inline

@@ -96,7 +96,7 @@ def _begin(past: Floats, state: Record, reading: Record) -> None:
 def _judge(past: Floats, state: Record, season: int, place: int) -> None:
     """Compare the change that ended at `place` with the season's."""
     start = place - state.horizon
-    real = past[place] - past[start]
+    real = past[place] - past[_wrapped(start)]
     if not math.isnan(real):
         foretold = _change(past, season, start, state.horizon)
         kept = 1.0 - state.horizon / _MEMORIES[season]
@@ -120,14 +120,19 @@ def _foretell(past: Floats, state: Record, reading: Record) -> None:
 
 @inline
 def _change(past: Floats, season: int, place: int, minutes: int) -> float:
-    """Over the minutes after `place`, in the season's last periods. A negative index wraps."""
+    """Over the minutes after `place`, in the season's last periods."""
     total, known = 0.0, 0
     for _ in range(_REPEATS[season]):
         place -= _PERIODS[season]
-        change = past[place + minutes] - past[place]
+        change = past[_wrapped(place + minutes)] - past[_wrapped(place)]
         if not math.isnan(change):
             total, known = total + change, known + 1
     return total / max(known, 1)
+
+
+@inline
+def _wrapped(place: int) -> int:
+    return place + PAST_MINUTES if place < 0 else place
 
 
 @kernel

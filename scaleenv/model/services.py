@@ -19,6 +19,7 @@ DEPLOYMENT = record(
     replicas=np.int64,
     bound=np.int64,
     ready=np.int64,
+    evictions=np.int64,  # that the stack has been put in order after
     last_up=np.float64,
     last_down=np.float64,
     backlog=np.float64,

@@ -55,7 +55,7 @@ def restart(services: Services, clocks: Records, rates: Floats, mask: Bools, fir
             needed = math.ceil(deployment.arriving / spec.replica_rps / _INITIAL_UTILIZATION)
             needed = min(max(needed, spec.min_replicas, 1), spec.max_replicas)
             first[env, service] = needed if spec.initial < 0 else spec.initial
-            deployment.replicas = deployment.bound = deployment.ready = 0
+            deployment.replicas = deployment.bound = deployment.ready = deployment.evictions = 0
             deployment.last_up = deployment.last_down = -math.inf
 
 
@@ -75,7 +75,7 @@ def serve_step(services: Services, env: int, now: float, interval: float, outsid
     for service in range(count):
         _open_account(services, env, service, now, end)
         services.usage[env, service].outside = outside[service] * interval
-    at = services.pods.lists[env, pods.TERMINATING_LIST].first
+    at = services.pods.lists[env, services.pods.terminating].first
     while at != pods.NOBODY:
         pod = services.pods.table[env, at]
         services.usage[env, pod.pod_class].pod_seconds += min(pod.due, end) - now

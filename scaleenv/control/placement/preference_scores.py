@@ -21,7 +21,7 @@ def static_preference(
         scores[i] = static.soft_taints if taints else static.preference
         highest = max(highest, scores[i])
     for i in range(len(nodes)):
-        share = 100.0 * scores[i] // highest if highest > 0.0 else 0.0
+        share = int(100.0 * scores[i] / highest) if highest > 0.0 else 0
         scores[i] = 100.0 - share if taints else share
 
 
@@ -73,8 +73,8 @@ def _domains(
     cluster: Cluster, env: int, counter: int, nodes: Ints, scores: Floats, seen: Ints
 ) -> int:
     count = 0
-    for domain in range(len(seen)):
-        seen[domain] = 0
+    for node in nodes:
+        seen[domain_of(cluster, env, counter, node) - NO_DOMAIN] = 0
     for i, node in enumerate(nodes):
         domain = domain_of(cluster, env, counter, node) - NO_DOMAIN
         if scores[i] != _IGNORED and not seen[domain]:
@@ -93,4 +93,4 @@ def _favour_lowest(scores: Floats) -> None:
         if scores[i] == _IGNORED:
             scores[i] = 0.0
         else:
-            scores[i] = 100.0 * (highest + lowest - scores[i]) // highest if highest else 100.0
+            scores[i] = int(100.0 * (highest + lowest - scores[i]) / highest) if highest else 100

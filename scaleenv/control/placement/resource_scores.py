@@ -26,14 +26,14 @@ def allocation(
         elif resource == MEMORY:
             used += host.assumed_memory + pod.assumed_memory
         used = min(used, capacity)
-        score = 100 * (capacity - used if strategy == LEAST else used) // capacity
+        score = int(100 * (capacity - used if strategy == LEAST else used) / capacity)
         if strategy == SHAPED:
             score = profile.shape[score]
         if strategy != SHAPED or score > 0:
             total, weights = total + weight * score, weights + weight
     if weights == 0:
         return 0
-    return (2 * total + weights) // (2 * weights) if strategy == SHAPED else total // weights
+    return (2 * total + weights) // (2 * weights) if strategy == SHAPED else int(total / weights)
 
 
 @inline

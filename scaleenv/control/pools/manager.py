@@ -111,7 +111,7 @@ def _schedule(
             is_open = 0 <= node < fleet.machines.shape[1] and fits(
                 fleet.cluster, env, pod.pod_class, node
             )
-            bind_to(pods, env, ledger.current, node if is_open else first)
+            bind_to(pods, env, ledger.current, node if is_open else first, 1)
             answered, first = False, next_pod(pods, env)
         mask[env] = first != NOBODY
 
@@ -130,12 +130,12 @@ def _add_first_nodes(trial: Trial, mask: Bools) -> None:
             for pod_class in fleet.order:
                 queue = pods.lists[env, pods.queues[pod_class]]
                 while queue.pods and fits(fleet.cluster, env, pod_class, node):
-                    bind_to(pods, env, queue.first, node)
+                    bind_to(pods, env, queue.first, node, 1)
             while pods.constrained:  # under their rules, earlier nodes may now take more
                 node = next_pod(pods, env)
                 if node == NOBODY:
                     break
-                bind_to(pods, env, pods.ledgers[env].current, node)
+                bind_to(pods, env, pods.ledgers[env].current, node, 1)
 
 
 @inline

@@ -161,7 +161,7 @@ def is_removable(trial: Trial, env: int, node: int) -> bool:
     fleet, slot = trial.fleet, trial.cluster.nodes[env, node]
     if slot.phase != READY or trial.touched[env, node]:
         return False
-    at = fleet.pods.lists[env, node].first
+    at = fleet.pods.lists[env, node].first if fleet.budgeted else NOBODY
     while at != NOBODY and may_evict(fleet, env, fleet.pods.table[env, at].pod_class):
         at = fleet.pods.table[env, at].next
     return at == NOBODY and pool_size(fleet, env, slot.kind) > fleet.pools[slot.kind].min
