@@ -73,7 +73,8 @@ def launch(fleet: Fleet, env: int, node: int) -> None:
 @inline
 def join(fleet: Fleet, env: int, node: int) -> None:
     set_phase(fleet, env, node, READY)
-    fleet.pods.lists[env, node].changed = fleet.pods.ledgers[env].now
+    now = fleet.pods.ledgers[env].now
+    fleet.pods.lists[env, node].changed = fleet.machines[env, node].ready_at = now
     fleet.pods.ledgers[env].epoch += 1
 
 

@@ -234,3 +234,34 @@ def test_the_base_of_cost_index_is_a_mean_episodes_pods(name, keys, episodes):
     assert frame["load_index"].mean() == pytest.approx(1, abs=0.06)
     assert frame["load_index"].std() > 0.2
     assert (frame["bill_usd"] / frame["bill_index"]).std() < 1e-9
+
+
+RULES = ["cluster-autoscaler", "karpenter", "waste-cost"]
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("headroom", [0, 1])
+def test_a_pod_that_no_pool_can_take_stops_no_scale_down(monkeypatch, rule, headroom):
+    pools = [pool(), pool(2, gpus=1, max=1, taints=[{"key": "gpu"}])]
+    pods = [{"cpu": 3}, {"cpu": 1, "gpus": 1, "tolerations": [{"key": "gpu"}]}]
+    stays = [(1, 0, 99), (1, 0, 99), (0, 0, 99), (0, 0, 5), (0, 0, 5)]
+    env = scripted(monkeypatch, pools, pods, stays, action="nodes")
+    assert nodes_by_pool(env) == [3, 1]
+    info, _ = ruled(env, f"{rule}:headroom={headroom}")
+    assert (nodes_by_pool(env), info["launches"]) == ([1, 1], 0)
+
+
+@pytest.mark.parametrize("rule", ["cluster-autoscaler:unneeded=0s:delay_after_add=0s", *RULES[1:]])
+def test_no_pod_is_evicted_for_a_node_that_is_still_booting(monkeypatch, rule):
+    pools, pods = [pool(2, max=1), pool(8, 1.1, boot="10m")], [{"cpu": "500m"}, {"cpu": 4}]
+    env = scripted(monkeypatch, pools, pods, [(0, 0, 99), (1, 1, 99)], action="nodes")
+    assert ruled(env, rule)[1]["pending"].max() == 1
+    assert nodes_by_pool(env) == [0, 1]
+
+
+@pytest.mark.parametrize(("priority", "nodes"), [(-10, 2), (-11, 1)])
+def test_expendable_pods_bring_no_node(monkeypatch, priority, nodes):
+    pods = [{"cpu": 4}, {"cpu": 4, "priority": priority}]
+    env = scripted(monkeypatch, [pool()], pods, [(0, 0, 99), (1, 1, 99)], action="nodes")
+    ruled(env, "cluster-autoscaler")
+    assert nodes_by_pool(env) == [nodes]

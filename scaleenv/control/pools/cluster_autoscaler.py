@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from ...jit import Bools, Floats, Ints, Record, Records, inline, record, step_kernel
+from ...jit import Bools, Floats, Ints, Record, Records, inline, record, routine, step_kernel
 from ...model.cluster import ABSENT, CPU, DRAINING, GPU, MEMORY
-from ...model.node_life import free_slot
+from ...model.node_life import free_slot, nodes_in
 from ...scenario.units import INSTANT, MINUTE, Duration
 from ...structs import Struct
 from ...workloads.streams import uniform
@@ -18,8 +18,10 @@ from .rule import (
     MOST_CANDIDATES,
     NodeRule,
     RuleOptions,
+    begin_scale_down,
     begin_scale_up,
     fits_elsewhere,
+    keep_all,
 )
 from .trial import (
     Trial,
@@ -36,6 +38,7 @@ from .trial import (
 Expander = Literal["least-waste", "price", "most-pods", "least-nodes", "priority", "random"]
 EXPANDERS = get_args(Expander)
 _SCAN, _MOST_DELETIONS, _TIE_STREAM = 10.0, 10, 4
+_EXPENDABLE = -10
 _STABILIZER = 0.5 * 0.035 + 500 / 1024 * 0.0035  # half a core and 500 MiB, in dollars an hour
 
 SETTINGS = record(
@@ -58,7 +61,7 @@ class _Memory(Struct):
     chain: Ints
     orders: Ints  # [pool, rank]: the pod classes, largest first for that pool
     scores: Floats  # [pool, expander]: lower is better; infinite if the pool is out of the running
-    rehearsal: Bools  # [node]: where estimates put the nodes that they would want
+    estimated: Bools  # [node]: where estimates put the nodes that they would want
     unneeded_since: Floats  # [env, node]
 
 
@@ -70,12 +73,13 @@ class ClusterAutoscaler(NodeRule):
     ) -> None:
         super().__init__(options, manager, stepwise)
         fleet, classes = manager.fleet, manager.classes
+        self.settings["expendable"] = _EXPENDABLE
         sizes = (1 / fleet.pools["capacity"]) @ np.array([(p.cpu, p.memory) for p in classes]).T
         self.memory = _Memory(
             chain=np.array([EXPANDERS.index(name) for name in (*options.expander, "random")]),
             orders=np.ascontiguousarray(np.argsort(-sizes, kind="stable")),
             scores=np.zeros((len(fleet.pools), len(EXPANDERS))),
-            rehearsal=np.zeros(fleet.machines.shape[1], np.bool_),
+            estimated=np.zeros(fleet.machines.shape[1], np.bool_),
             unneeded_since=np.full(fleet.machines.shape, math.inf),
         )
 
@@ -86,35 +90,32 @@ class ClusterAutoscaler(NodeRule):
 
 @step_kernel
 def _decide(
-    all_settings: Records,
-    memory: _Memory,
-    trial: Trial,
-    mask: Bools,
-    wanted: Bools,
+    all_settings: Records, memory: _Memory, trial: Trial, mask: Bools, wanted: Bools
 ) -> None:
-    fleet, cluster = trial.fleet, trial.cluster
-    settings = all_settings[0]
+    settings, fleet = all_settings[0], trial.fleet
     for env, totals in enumerate(fleet.totals):
         if not mask[env]:
             continue
-        for node, slot in enumerate(cluster.nodes[env]):
-            if totals.step == 0 or slot.phase == ABSENT:
+        keep_all(trial, env, wanted[env])
+        for node, stays in enumerate(wanted[env]):
+            if totals.step == 0 or not stays:
                 memory.unneeded_since[env, node] = math.inf
-        if begin_scale_up(settings, trial, env, wanted[env]):
-            # One pool grows in a scan, and a step holds several scans.
-            for scan in range(1 if settings.stepwise else math.ceil(fleet.interval / _SCAN)):
-                _estimate_all(memory, trial, env, scan)
-                pool = _expand(memory)
-                if pool < 0:
-                    break
-                _grow(memory.orders[pool], trial, env, pool, wanted[env])
-        else:
-            since = memory.unneeded_since[env]
-            _scale_down(settings, since, trial, env, wanted[env])
+        begun, scans = begin_scale_up(settings, trial, env), 0
+        # One pool grows in a scan, and a step holds several scans.
+        while unserved(trial, env) and scans * _SCAN < (1 if settings.stepwise else fleet.interval):
+            _estimate_all(memory, trial, env, scans)
+            pool = _expand(memory)
+            if pool < 0:
+                break
+            _grow(memory.orders[pool], trial, env, pool, wanted[env])
+            scans += 1
+        if scans == 0:
+            begin_scale_down(settings, trial, env, begun, wanted[env])
+            _scale_down(settings, memory.unneeded_since[env], trial, env, wanted[env])
         undo(trial, env, 0)
 
 
-@inline
+@routine
 def _grow(order: Ints, trial: Trial, env: int, pool: int, wanted: Bools) -> int:
     """First fit decreasing on as many new nodes as help."""
     fleet = trial.fleet
@@ -133,11 +134,10 @@ def _estimate_all(memory: _Memory, trial: Trial, env: int, scan: int) -> None:
     fleet, cluster = trial.fleet, trial.cluster
     before, pods, worth = mark(trial, env), unserved(trial, env), price_left(trial, env)
     cpu, bytes_ = amount_left(trial, env, CPU), amount_left(trial, env, MEMORY)
-    totals, existing = fleet.totals[env], 0
-    for slot in cluster.nodes[env]:
-        existing += slot.phase != ABSENT
+    totals, existing = fleet.totals[env], len(memory.estimated) - nodes_in(fleet, env, ABSENT)
+    key, draw = fleet.pods.ledgers[env].key, totals.step + totals.launches
     for pool, own in enumerate(fleet.pools):
-        nodes = _grow(memory.orders[pool], trial, env, pool, memory.rehearsal)
+        nodes = _grow(memory.orders[pool], trial, env, pool, memory.estimated)
         used = (cpu - amount_left(trial, env, CPU)) / own.capacity[CPU]
         used += (bytes_ - amount_left(trial, env, MEMORY)) / own.capacity[MEMORY]
         dearness = (nodes * own.price + _STABILIZER) / (
@@ -150,12 +150,7 @@ def _estimate_all(memory: _Memory, trial: Trial, env: int, scan: int) -> None:
             float(unserved(trial, env) - pods),
             float(nodes),
             float(-own.priority),
-            uniform(
-                fleet.pods.ledgers[env].key,
-                _TIE_STREAM,
-                totals.step + totals.launches,
-                (scan << 20) + pool,
-            ),
+            uniform(key, _TIE_STREAM, draw, (scan << 20) + pool),
         )
         for expander, score in enumerate(scores):
             memory.scores[pool, expander] = score if nodes else math.inf
@@ -187,22 +182,10 @@ def _expand(memory: _Memory) -> int:
 
 
 @inline
-def _scale_down(
-    settings: Record,
-    since: Floats,
-    trial: Trial,
-    env: int,
-    wanted: Bools,
-) -> None:
-    fleet, cluster = trial.fleet, trial.cluster
-    slots = len(wanted)
-    totals, deleting, tried = fleet.totals[env], 0, 0
-    for slot in cluster.nodes[env]:
-        deleting += slot.phase == DRAINING
-    paused, draining = (
-        fleet.pods.ledgers[env].now - totals.last_launch < settings.delay_after_add,
-        deleting > 0,
-    )
+def _scale_down(settings: Record, since: Floats, trial: Trial, env: int, wanted: Bools) -> None:
+    fleet, slots, tried = trial.fleet, len(wanted), 0
+    now, deleting = fleet.pods.ledgers[env].now, nodes_in(fleet, env, DRAINING)
+    paused, draining = now - fleet.totals[env].last_launch < settings.delay_after_add, deleting > 0
     for occupied in (False, True):  # empty nodes first, so that no pod is moved to one
         for node in range(slots - 1, -1, -1):
             if not wanted[node] or (fleet.pods.lists[env, node].pods > 0) != occupied:
@@ -215,10 +198,7 @@ def _scale_down(
                 and is_removable(trial, env, node)
                 and fits_elsewhere(settings, trial, env, node)
             )
-            since[node] = min(since[node], fleet.pods.ledgers[env].now) if unneeded else math.inf
-            due = (
-                not paused
-                and fleet.pods.ledgers[env].now - since[node] >= settings.unneeded - INSTANT
-            )
+            since[node] = min(since[node], now) if unneeded else math.inf
+            due = not paused and now - since[node] >= settings.unneeded - INSTANT
             if due and deleting < _MOST_DELETIONS and not (occupied and draining):
                 wanted[node], deleting, draining = False, deleting + 1, draining or occupied

@@ -17,16 +17,17 @@ from .rule import (
     MOST_CANDIDATES,
     NodeRule,
     RuleOptions,
-    add_headroom,
+    begin_scale_down,
     begin_scale_up,
     fits_elsewhere,
+    keep_all,
+    move_pods,
 )
 from .trial import (
     Trial,
     add_node,
     is_removable,
     mark,
-    pack_anywhere,
     price_left,
     remove_node,
     undo,
@@ -94,13 +95,15 @@ def _decide(
             nodes, unready = nodes + (slot.phase != ABSENT), unready + (READY < slot.phase < ABSENT)
         allowed = math.ceil(nodes * settings.budget / 100.0 - 1e-9) - unready
         replacing = _note_replacements(memory.awaited[env], cluster, env, fleet.totals[env].step)
-        if begin_scale_up(settings, trial, env, wanted[env]):
-            for _ in range(1 if settings.stepwise else wanted.shape[1]):
-                node = _plan_node(memory, trial, env)
-                if node < 0:
-                    break
-                wanted[env, node] = True
-        elif not replacing:
+        keep_all(trial, env, wanted[env])
+        begun, grew = begin_scale_up(settings, trial, env), False
+        while not (grew and settings.stepwise):
+            node = _plan_node(memory, trial, env)
+            if node < 0:
+                break
+            wanted[env, node] = grew = True
+        if not (grew or replacing):
+            begin_scale_down(settings, trial, env, begun, wanted[env])
             _disrupt(settings, memory, trial, env, allowed, wanted[env])
         undo(trial, env, 0)
         for node, awaited in enumerate(memory.awaited[env]):
@@ -223,8 +226,7 @@ def _consolidate(
         price, all_spot = price + pool.price, all_spot and pool.spot
         removable &= is_removable(trial, env, node)
         remove_node(trial, env, node)
-    pack_anywhere(trial, env, memory.order)
-    add_headroom(settings, trial, env)
+    move_pods(settings, trial, env, memory.order)
     replacement = _NONE if removable else _FAILED
     if removable and unserved(trial, env):
         # Spot nodes are not replaced by spot nodes.

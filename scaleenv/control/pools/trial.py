@@ -31,7 +31,7 @@ class Trial(Struct):
 
 def build_trial(fleet: Fleet) -> Trial:
     (size, nodes), classes = fleet.machines.shape, len(fleet.workloads)
-    entries = 3 * fleet.pods.table.shape[1] + 2 * (nodes + classes + MOST_HEADROOM)
+    entries = 3 * fleet.pods.table.shape[1] + 4 * (nodes + classes + MOST_HEADROOM)
     return Trial(
         fleet=fleet,
         cluster=fleet.cluster,
@@ -120,7 +120,7 @@ def pack_anywhere(trial: Trial, env: int, order: Ints) -> None:
 def add_node(trial: Trial, env: int, order: Ints, node: int) -> int:
     """Bring up a node in this slot, and fill it. Returns how many pods it took."""
     before = unserved(trial, env)
-    _do(trial, env, _PHASE, 0, node, READY, 0)
+    pretend(trial, env, node, READY)
     pack(trial, env, order, node, node + 1)
     return before - unserved(trial, env)
 
@@ -132,11 +132,24 @@ def want_pending(trial: Trial, env: int) -> None:
 
 
 @routine
+def forget(trial: Trial, env: int, below: int) -> None:
+    """Stop looking for nodes for the pods whose priority is below this."""
+    for pod_class, count in enumerate(trial.left[env]):
+        if trial.cluster.classes[pod_class].priority < below:
+            want(trial, env, pod_class, -count)
+
+
+@inline
+def pretend(trial: Trial, env: int, node: int, phase: int) -> None:
+    _do(trial, env, _PHASE, 0, node, phase, 0)
+
+
+@routine
 def await_booting(trial: Trial, env: int) -> None:
     """Leave only the pods that neither the ready nor the booting nodes will take."""
     for node in range(trial.touched.shape[1] if nodes_in(trial.fleet, env, BOOTING) else 0):
         if trial.cluster.nodes[env, node].phase == BOOTING:
-            _do(trial, env, _PHASE, 0, node, READY, 0)
+            pretend(trial, env, node, READY)
     pack_anywhere(trial, env, trial.fleet.order)
 
 
@@ -144,7 +157,7 @@ def await_booting(trial: Trial, env: int) -> None:
 def remove_node(trial: Trial, env: int, node: int) -> None:
     """Its pods are then among those that are left."""
     pods = trial.fleet.pods
-    _do(trial, env, _PHASE, 0, node, SET_ASIDE, 0)
+    pretend(trial, env, node, SET_ASIDE)
     at = pods.lists[env, node].first
     while at != NOBODY:
         pod = pods.table[env, at]

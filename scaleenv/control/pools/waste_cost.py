@@ -17,8 +17,10 @@ from .rule import (
     MOST_CANDIDATES,
     NodeRule,
     RuleOptions,
+    begin_scale_down,
     begin_scale_up,
     fits_elsewhere,
+    keep_all,
 )
 from .trial import (
     Trial,
@@ -90,25 +92,25 @@ def score(
 
 @step_kernel
 def _decide(
-    all_settings: Records,
-    dearest_first: Ints,
-    trial: Trial,
-    mask: Bools,
-    wanted: Bools,
+    all_settings: Records, dearest_first: Ints, trial: Trial, mask: Bools, wanted: Bools
 ) -> None:
-    fleet = trial.fleet
-    settings = all_settings[0]
+    settings, fleet = all_settings[0], trial.fleet
     for env, totals in enumerate(fleet.totals):
         if not mask[env]:
             continue
-        if begin_scale_up(settings, trial, env, wanted[env]):
-            for _ in range(1 if settings.stepwise else wanted.shape[1]):
-                node = _best_node(settings, trial, env)
-                if node < 0:
-                    break
-                add_node(trial, env, fleet.order, node)
-                wanted[env, node] = True
-        elif fleet.pods.ledgers[env].now - totals.last_launch >= settings.delay_after_add:
+        keep_all(trial, env, wanted[env])
+        begun, grew = begin_scale_up(settings, trial, env), False
+        while not (grew and settings.stepwise):
+            node = _best_node(settings, trial, env)
+            if node < 0:
+                break
+            add_node(trial, env, fleet.order, node)
+            wanted[env, node] = grew = True
+        if (
+            not grew
+            and fleet.pods.ledgers[env].now - totals.last_launch >= settings.delay_after_add
+        ):
+            begin_scale_down(settings, trial, env, begun, wanted[env])
             _scale_down(settings, dearest_first, trial, env, wanted[env])
         undo(trial, env, 0)
 
@@ -131,19 +133,12 @@ def _best_node(settings: Record, trial: Trial, env: int) -> int:
 
 @inline
 def _scale_down(
-    settings: Record,
-    dearest_first: Ints,
-    trial: Trial,
-    env: int,
-    wanted: Bools,
+    settings: Record, dearest_first: Ints, trial: Trial, env: int, wanted: Bools
 ) -> None:
     fleet = trial.fleet
     for pool in dearest_first:
-        first, slots, tried = (
-            fleet.pools[pool].first,
-            fleet.pools[pool].end - fleet.pools[pool].first,
-            0,
-        )
+        first, tried = fleet.pools[pool].first, 0
+        slots = fleet.pools[pool].end - first
         # In a pool too large to try at once, each step goes on where the last one would end.
         start = fleet.totals[env].step * MOST_CANDIDATES if slots > MOST_CANDIDATES else 0
         for i in range(slots):
