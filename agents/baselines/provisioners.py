@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 _MOST_HEADROOM = 32
+_CONSOLIDATIONS = ("underutilized", "balanced", "empty")
 
 
 class Provisioner(Baseline):
@@ -71,7 +72,7 @@ class KarpenterAgent(Provisioner):
     @staticmethod
     def suggest(trial: "Trial", scenario: Any) -> dict[str, Any]:
         return {
-            "consolidation": trial.suggest_categorical("consolidation", ("underutilized", "empty")),
+            "consolidation": trial.suggest_categorical("consolidation", _CONSOLIDATIONS),
             "consolidate_after": suggest_duration(trial, "after", 30 * MINUTE, scenario),
             "budget": trial.suggest_int("budget", 5, 100, log=True),
             "headroom": _suggest_headroom(trial),

@@ -14,11 +14,21 @@ from .pods import PodTemplate
 from .units import HOUR, MINUTE, Bytes, Duration, Millis
 
 POOL_LABEL, MACHINE_LABEL = "pool", "node.kubernetes.io/instance-type"
+NODE_POOL_LABEL = "karpenter.sh/nodepool"
 
 
 class Amounts(Section):
     cpu: Millis = 0
     memory: Bytes = 0
+
+
+class Disruption(Section):
+    """When Karpenter may remove a NodePool's nodes."""
+
+    consolidation: Literal["underutilized", "balanced", "empty"] = "underutilized"
+    consolidate_after: Duration = 0.0
+    budget: float = Field(10.0, ge=0, le=100)  # percent of the nodes
+    budget_nodes: int | None = Field(None, ge=0, le=10**6)
 
 
 class Pool(Section):
@@ -45,6 +55,7 @@ class Pool(Section):
     spot: bool = False
     interruptions_per_day: float = Field(2.0, ge=0, le=1000)
     notice: Duration = 2 * MINUTE
+    disruption: Disruption | None = None
 
     @property
     def title(self) -> str:

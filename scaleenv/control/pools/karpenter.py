@@ -1,17 +1,16 @@
-"""Karpenter: the cheapest machine that fits, and consolidation within a budget."""
+"""Karpenter, as of 1.14: nodes for pending pods, and consolidation within each NodePool's budget."""
 
 import math
-from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
 from ...jit import Bools, Floats, Ints, Record, Records, inline, record, routine, step_kernel
-from ...model.cluster import ABSENT, BOOTING, READY, Cluster
-from ...model.node_life import free_slot
-from ...scenario.units import INSTANT, Duration
+from ...model.cluster import BOOTING, DRAINING, READY
+from ...scenario.pools import Disruption
+from ...scenario.units import INSTANT
 from ...structs import Struct
 from .manager import NodePoolManager
+from .node_claims import BALANCED, EMPTY, NodePools, build_node_pools, cheapest_for_all, plan_node
 from .rule import (
     COMMON_FIELDS,
     MOST_CANDIDATES,
@@ -23,53 +22,37 @@ from .rule import (
     keep_all,
     move_pods,
 )
-from .trial import (
-    Trial,
-    add_node,
-    is_removable,
-    mark,
-    price_left,
-    remove_node,
-    undo,
-    unserved,
-    want,
-)
+from .trial import Trial, is_removable, mark, remove_node, undo, unserved
 
 _NONE, _FAILED = -1, -2
-
-SETTINGS = record(
-    **COMMON_FIELDS, consolidate_after=np.float64, budget=np.float64, only_empty=np.bool_
-)
+_MOST_TOGETHER = 100
+_LEAST_SCORE = 0.5  # of a move under Balanced
 
 
-class KarpenterOptions(RuleOptions):
-    consolidation: Literal["underutilized", "empty"] = "underutilized"
-    consolidate_after: Duration = 0.0
-    budget: float = Field(10.0, ge=0, le=100)  # percent of the nodes
+class KarpenterOptions(RuleOptions, Disruption):
+    """A key of `Disruption` that is given holds for all pools, in place of their own."""
 
 
 class _Memory(Struct):
-    order: Ints  # the pod classes, by falling CPU and then memory
-    others: Ints  # [pod class]: the pods that a planned node leaves
+    node_pools: NodePools
     merits: Floats  # [node]
     candidates: Ints
+    together: Ints  # those of them that the budgets would let go at once
     awaited: Ints  # [env, node]: the slot of the node that is to replace it
 
 
 class Karpenter(NodeRule):
-    options_type, settings_type = KarpenterOptions, SETTINGS
+    options_type, settings_type = KarpenterOptions, record(**COMMON_FIELDS)
 
     def __init__(self, options: KarpenterOptions, manager: NodePoolManager, stepwise: bool) -> None:
         super().__init__(options, manager, stepwise)
-        fleet, classes = manager.fleet, manager.classes
-        self.settings["only_empty"] = options.consolidation == "empty"
-        order = sorted(range(len(classes)), key=lambda i: (-classes[i].cpu, -classes[i].memory))
+        given = {key: getattr(options, key) for key in options.model_fields_set - {"headroom"}}
         self.memory = _Memory(
-            order=np.array(order, np.int64),
-            others=np.zeros(len(classes), np.int64),
-            merits=np.zeros(fleet.machines.shape[1]),
-            candidates=np.zeros(MOST_CANDIDATES, np.int64),
-            awaited=np.full(fleet.machines.shape, _NONE, np.int64),
+            node_pools=build_node_pools(manager, given),
+            merits=np.zeros(self.wanted.shape[1]),
+            candidates=np.zeros(_MOST_TOGETHER, np.int64),
+            together=np.zeros(_MOST_TOGETHER, np.int64),
+            awaited=np.full(self.wanted.shape, _NONE, np.int64),
         )
 
     def decide(self, trial: Trial, mask: Bools) -> Bools:
@@ -79,162 +62,155 @@ class Karpenter(NodeRule):
 
 @step_kernel
 def _decide(
-    all_settings: Records,
-    memory: _Memory,
-    trial: Trial,
-    mask: Bools,
-    wanted: Bools,
+    all_settings: Records, memory: _Memory, trial: Trial, mask: Bools, wanted: Bools
 ) -> None:
-    fleet, cluster = trial.fleet, trial.cluster
     settings = all_settings[0]
     for env in range(len(mask)):
         if not mask[env]:
             continue
-        nodes = unready = 0
-        for slot in cluster.nodes[env]:
-            nodes, unready = nodes + (slot.phase != ABSENT), unready + (READY < slot.phase < ABSENT)
-        allowed = math.ceil(nodes * settings.budget / 100.0 - 1e-9) - unready
-        replacing = _note_replacements(memory.awaited[env], cluster, env, fleet.totals[env].step)
         keep_all(trial, env, wanted[env])
+        _count_budgets(memory, trial, env)
+        _follow_replacements(memory.awaited[env], trial, env, wanted[env])
         begun, grew = begin_scale_up(settings, trial, env), False
         while not (grew and settings.stepwise):
-            node = _plan_node(memory, trial, env)
+            node = plan_node(memory.node_pools, trial, env)
             if node < 0:
                 break
             wanted[env, node] = grew = True
-        if not (grew or replacing):
+        if not grew:
             begin_scale_down(settings, trial, env, begun, wanted[env])
-            _disrupt(settings, memory, trial, env, allowed, wanted[env])
+            if not _delete_empty(settings, memory, trial, env, wanted[env]):
+                _consolidate(settings, memory, trial, env, wanted[env])
         undo(trial, env, 0)
-        for node, awaited in enumerate(memory.awaited[env]):
-            if awaited >= 0 and cluster.nodes[env, awaited].phase == READY:
-                wanted[env, node], memory.awaited[env, node] = False, _NONE
 
 
 @inline
-def _note_replacements(awaited: Ints, cluster: Cluster, env: int, step: int) -> bool:
-    """Forget those whose old or new node is lost. Returns whether any is under way."""
-    under_way = False
-    for node in range(len(awaited)):
-        if awaited[node] >= 0:
-            coming = cluster.nodes[env, awaited[node]].phase in (READY, BOOTING)
-            if step == 0 or not coming or cluster.nodes[env, node].phase != READY:
-                awaited[node] = _NONE
-        under_way |= awaited[node] >= 0
-    return under_way
+def _node_pool(memory: _Memory, trial: Trial, env: int, node: int) -> int:
+    return memory.node_pools.of_pool[trial.cluster.nodes[env, node].kind]
 
 
 @inline
-def _plan_node(memory: _Memory, trial: Trial, env: int) -> int:
-    """Gather as many pods as any machine holds, then take the cheapest that holds those."""
-    fleet = trial.fleet
-    before, least = mark(trial, env), price_left(trial, env)
-    fullest = _NONE
-    for pool in range(len(fleet.pools) if unserved(trial, env) else 0):
-        node = free_slot(fleet, env, pool)
-        takes = node >= 0 and add_node(trial, env, memory.order, node) > 0
-        if takes and price_left(trial, env) < least:
-            fullest, least = node, price_left(trial, env)
-            for pod_class, count in enumerate(trial.left[env]):
-                memory.others[pod_class] = count
-        undo(trial, env, before)
-    if fullest < 0:
-        return _NONE
-    for pod_class, count in enumerate(memory.others):
-        want(trial, env, pod_class, -count)
-    cheapest = _cheapest_for_all(memory, trial, env, math.inf, True)
-    undo(trial, env, before)
-    node = cheapest if cheapest >= 0 else fullest
-    add_node(trial, env, memory.order, node)
-    return node
-
-
-@routine
-def _cheapest_for_all(memory: _Memory, trial: Trial, env: int, below: float, spot: bool) -> int:
-    fleet = trial.fleet
-    before, best = mark(trial, env), _FAILED
-    for pool, own in enumerate(fleet.pools):
-        node = free_slot(fleet, env, pool)
-        if node >= 0 and own.price < below and (spot or not own.spot):
-            add_node(trial, env, memory.order, node)
-            if unserved(trial, env) == 0:
-                best, below = node, own.price
-            undo(trial, env, before)
-    return best
+def _price(trial: Trial, env: int, node: int) -> float:
+    return trial.fleet.pools[trial.cluster.nodes[env, node].kind].price
 
 
 @inline
-def _disrupt(
-    settings: Record,
-    memory: _Memory,
-    trial: Trial,
-    env: int,
-    allowed: int,
-    wanted: Bools,
-) -> None:
-    """Empty nodes; else as many as can go together; else one."""
-    fleet, cluster = trial.fleet, trial.cluster
-    emptied = 0
-    for node, machine in enumerate(fleet.pods.lists[env, : len(wanted)]):
-        quiet = (
-            fleet.pods.ledgers[env].now - machine.changed >= settings.consolidate_after - INSTANT
+def _count_budgets(memory: _Memory, trial: Trial, env: int) -> None:
+    """A node that is still booting counts neither towards a budget nor against it."""
+    for own in memory.node_pools.table:
+        own.nodes, own.allowed, own.price, own.disruption_cost = 0, 0, 0.0, 0.0
+    for node, slot in enumerate(trial.cluster.nodes[env]):
+        if trial.fleet.totals[env].step == 0 or slot.phase != READY:
+            memory.awaited[env, node] = _NONE
+        if slot.phase <= DRAINING:
+            own = memory.node_pools.table[_node_pool(memory, trial, env, node)]
+            own.nodes, own.price = own.nodes + 1, own.price + _price(trial, env, node)
+            own.disruption_cost += 1 + trial.fleet.pods.lists[env, node].pods
+            own.allowed -= slot.phase == DRAINING or memory.awaited[env, node] >= 0
+    for own in memory.node_pools.table:
+        own.allowed += min(math.ceil(own.nodes * own.budget / 100.0 - 1e-9), own.budget_nodes)
+
+
+@inline
+def _follow_replacements(awaited: Ints, trial: Trial, env: int, wanted: Bools) -> None:
+    """A node goes once its replacement is ready. Until then, its pods count on that one."""
+    for node, other in enumerate(awaited):
+        if other >= 0 and wanted[other]:
+            wanted[node] = trial.cluster.nodes[env, other].phase == BOOTING
+            remove_node(trial, env, node)
+        if other >= 0 and not (wanted[node] and wanted[other]):
+            awaited[node] = _NONE
+
+
+@inline
+def _delete_empty(settings: Record, memory: _Memory, trial: Trial, env: int, wanted: Bools) -> bool:
+    """It also rates the other nodes: dear ones with few pods are the first to be consolidated."""
+    deleted, pods = False, trial.fleet.pods
+    for node in range(len(wanted)):
+        own, host = (
+            memory.node_pools.table[_node_pool(memory, trial, env, node)],
+            pods.lists[env, node],
         )
-        ripe = wanted[node] and quiet and is_removable(trial, env, node)
-        price = fleet.pools[cluster.nodes[env, node].kind].price
-        memory.merits[node] = price / (1 + machine.pods) if ripe and machine.pods else 0.0
-        if ripe and machine.pods == 0 and emptied < allowed:
-            wanted[node] = not fits_elsewhere(settings, trial, env, node)
-            emptied += not wanted[node]
-    if emptied or settings.only_empty or allowed <= 0:
-        return
-    candidates = memory.candidates[: _rank_candidates(memory)]
-    most = min(len(candidates), allowed)
-    # The first `most` together, then fewer down to two, then each alone.
-    for attempt in range(1 - most, len(candidates) if most else 0):
-        nodes = candidates[: 1 - attempt] if attempt < 0 else candidates[attempt : attempt + 1]
-        if _consolidate(settings, memory, trial, env, nodes, wanted):
-            return
+        quiet = pods.ledgers[env].now - host.changed >= own.consolidate_after - INSTANT
+        memory.merits[node] = 0.0
+        if not (wanted[node] and quiet and own.allowed > 0 and is_removable(trial, env, node)):
+            continue
+        if host.pods == 0 and fits_elsewhere(settings, trial, env, node):
+            wanted[node], deleted, own.allowed = False, True, own.allowed - 1
+        elif host.pods and own.consolidation != EMPTY:
+            memory.merits[node] = _price(trial, env, node) / (1 + host.pods)
+    return deleted
 
 
 @inline
-def _rank_candidates(memory: _Memory) -> int:
-    """Dear nodes with few pods come first. Returns how many there are."""
-    for found in range(len(memory.candidates)):
-        best = 0
-        for node, merit in enumerate(memory.merits):
-            best = node if merit > memory.merits[best] else best
-        if memory.merits[best] == 0.0:
-            return found
-        memory.candidates[found], memory.merits[best] = best, 0.0
-    return len(memory.candidates)
-
-
-@inline
-def _consolidate(
-    settings: Record,
-    memory: _Memory,
-    trial: Trial,
-    env: int,
-    nodes: Ints,
-    wanted: Bools,
-) -> bool:
-    """Delete the nodes if their pods fit elsewhere, or replace them by one that costs less."""
-    fleet, cluster = trial.fleet, trial.cluster
-    before, price, all_spot, removable = mark(trial, env), 0.0, True, True
-    for node in nodes:
-        pool = fleet.pools[cluster.nodes[env, node].kind]
-        price, all_spot = price + pool.price, all_spot and pool.spot
-        removable &= is_removable(trial, env, node)
-        remove_node(trial, env, node)
-    move_pods(settings, trial, env, memory.order)
-    replacement = _NONE if removable else _FAILED
-    if removable and unserved(trial, env):
-        # Spot nodes are not replaced by spot nodes.
-        replacement = _cheapest_for_all(memory, trial, env, price - 1e-9, not all_spot)
-    undo(trial, env, before)
+def _consolidate(settings: Record, memory: _Memory, trial: Trial, env: int, wanted: Bools) -> None:
+    """As many of the first candidates as can go together, found by bisection; or else one."""
+    candidates, together = _rank_candidates(memory, trial, env)
+    nodes, replacement, low = memory.together[:0], _FAILED, 2
+    while low <= together:
+        middle = (low + together) // 2
+        own = _try_move(settings, memory, trial, env, memory.together[:middle])
+        if own == _FAILED:
+            together = middle - 1
+        else:
+            nodes, replacement, low = memory.together[:middle], own, middle + 1
+    for i in range(min(candidates, MOST_CANDIDATES)):
+        if replacement == _FAILED:
+            nodes = memory.candidates[i : i + 1]
+            replacement = _try_move(settings, memory, trial, env, nodes)
     for node in nodes:
         if replacement != _FAILED:
             wanted[node], memory.awaited[env, node] = replacement >= 0, replacement
     if replacement >= 0:
         wanted[replacement] = True
-    return replacement != _FAILED
+
+
+@inline
+def _rank_candidates(memory: _Memory, trial: Trial, env: int) -> tuple[int, int]:
+    together = 0
+    for found in range(_MOST_TOGETHER):
+        best = 0
+        for node, merit in enumerate(memory.merits):
+            best = node if merit > memory.merits[best] else best
+        if memory.merits[best] == 0.0:
+            return found, together
+        own = memory.node_pools.table[_node_pool(memory, trial, env, best)]
+        memory.candidates[found], memory.together[together], memory.merits[best] = best, best, 0.0
+        together, own.allowed = together + (own.allowed > 0), own.allowed - 1
+    return _MOST_TOGETHER, together
+
+
+@routine
+def _try_move(settings: Record, memory: _Memory, trial: Trial, env: int, nodes: Ints) -> int:
+    """_NONE if their pods fit elsewhere, or the slot of one cheaper node that takes the rest."""
+    before, price, all_spot, possible = mark(trial, env), 0.0, True, True
+    for node in nodes:
+        pool = trial.fleet.pools[trial.cluster.nodes[env, node].kind]
+        price, all_spot = price + pool.price, all_spot and pool.spot
+        possible &= is_removable(trial, env, node)
+        remove_node(trial, env, node)
+    move_pods(settings, trial, env, memory.node_pools.order)
+    replacement, saved = _NONE, 1.0
+    if possible and unserved(trial, env):
+        # Spot nodes are not replaced by spot nodes, nor several by one of their own kind.
+        replacement = cheapest_for_all(memory.node_pools, trial, env, price - 1e-9, not all_spot)
+        possible, new = replacement >= 0, trial.cluster.nodes[env, max(replacement, 0)]
+        saved -= trial.fleet.pools[new.kind].price / price
+        for node in nodes:
+            possible &= trial.cluster.nodes[env, node].kind != new.kind
+    undo(trial, env, before)
+    return replacement if possible and _is_balanced(memory, trial, env, nodes, saved) else _FAILED
+
+
+@inline
+def _is_balanced(memory: _Memory, trial: Trial, env: int, nodes: Ints, saved: float) -> bool:
+    """In each Balanced NodePool: the share of its price saved, over that of its disruption cost."""
+    approved = True
+    for number, own in enumerate(memory.node_pools.table):
+        savings = cost = 0.0
+        for node in nodes:
+            if own.consolidation == BALANCED and _node_pool(memory, trial, env, node) == number:
+                savings += saved * _price(trial, env, node)
+                cost += 1 + trial.fleet.pods.lists[env, node].pods
+        approved &= savings * own.disruption_cost >= _LEAST_SCORE * cost * own.price - 1e-9
+    return approved
