@@ -114,6 +114,7 @@ def pod_keys(pod: Object) -> dict[str, Any]:
         "assumed_memory": scored["memory"] - request["memory"],
         "labels": (metadata.get("labels") or {}) | {NAMESPACE: namespace},
         "priority": spec.get("priority") or 0,
+        "preempts": spec.get("preemptionPolicy") != "Never",
         "owned": any(
             owner["kind"] in ("ReplicaSet", "StatefulSet", "ReplicationController")
             for owner in metadata.get("ownerReferences") or ()

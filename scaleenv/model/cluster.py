@@ -21,6 +21,7 @@ POD_CLASS = record(
     share=np.int64,  # thousandths of each device
     slots=np.int64,  # how many it runs for. Only CPU and memory vary over them
     priority=np.int64,
+    preempts=np.bool_,
     assumed_cpu=np.int64,  # what kube-scheduler's fit score adds for missing requests
     assumed_memory=np.int64,
     # Its rules lie in this order.
@@ -102,4 +103,5 @@ def build_cluster(
 
 def _traits(template: PodTemplate) -> tuple[int, ...]:
     assumed = template.assumed() if isinstance(template, PodClass) else (0, 0)
-    return template.devices, template.device_share, 1, template.priority, *assumed
+    rank = template.priority, template.preempts
+    return template.devices, template.device_share, 1, *rank, *assumed

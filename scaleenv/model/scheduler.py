@@ -47,7 +47,8 @@ def _first_node(pods: Pods, env: int, pod_class: int) -> int:
         census.epoch, census.first_fit = epoch, 0
     if census.first_fit != NOBODY:
         census.first_fit = first_fit(pods.cluster, env, pod_class, census.first_fit)
-        if census.first_fit == NOBODY and pods.preempting:
+        may_preempt = pods.preempting and pods.cluster.classes[pod_class].preempts
+        if census.first_fit == NOBODY and may_preempt:
             return _preempt(pods, env, pod_class)
     return census.first_fit
 

@@ -23,7 +23,7 @@ class PodTemplate(SparseSection):
     sparse_keys = frozenset(
         {"gpus", "gpu_models", "resources", "labels", "node_selector", "node_affinity"}
         | {"tolerations", "pod_affinity", "pod_anti_affinity", "spread", "interference"}
-        | {"priority"}
+        | {"priority", "preempts"}
     )
 
     name: str = Field(min_length=1)
@@ -41,6 +41,7 @@ class PodTemplate(SparseSection):
     spread: tuple[Spread, ...] = ()
     interference: dict[str, Annotated[int, Field(ge=0, le=10**6)]] = Field(default_factory=dict)
     priority: int = Field(0, ge=-(2**31), lt=2**31)
+    preempts: bool = True
     max_unavailable: int | None = Field(None, ge=0, le=10**6)  # its disruption budget
 
     @property

@@ -27,10 +27,12 @@ from importing.objects import (
     thing,
     workload,
 )
-from importing.scenarios import written
+from importing.scenarios import case, written
+from model.pool_worlds import nodes_by_pool
 
 from scaleenv import InputError, load_scenario
 from scaleenv.formats.importer.world import World
+from scaleenv.scenario.pools import Disruption
 from scaleenv_agents import evaluate, make_agent
 
 GIB = 2**30
@@ -297,12 +299,48 @@ def test_node_pools_make_a_cluster(imported):
         assert own.spot
         assert own.machine[2] == "g"
         assert 4000 <= own.capacity[0] <= own.capacity[0] * own.max <= 16_000
-    assert (
-        scenario.controllers.nodes == "karpenter:consolidation=empty:consolidate_after=1m:budget=20"
-    )
-    assert "a schedule or reasons are skipped" in said
+        assert own.disruption == Disruption(consolidation="empty", consolidate_after=60, budget=20)
+    assert scenario.controllers.nodes == "karpenter"
+    assert "budgets with a schedule" in said
     assert scenario.daemons[0].cpu == 1000
     assert play(scenario)["bill_usd"] > 0
+
+
+def test_each_node_pool_keeps_its_disruption_in_any_order(imported):
+    database, general, *rest = case("two-nodepools")
+    for objects in ((database, general), (general, database)):
+        pools = imported(*objects, *rest)[0].pools
+        found = {own.name.split("-")[0]: own.disruption for own in pools}
+        assert found["general"] == Disruption(consolidate_after=60)
+        assert (found["database"].consolidation, found["database"].budget_nodes) == ("empty", 0)
+
+
+def test_a_node_pools_weight_decides_where_nodes_come_from(imported):
+    keys = {"episode": "2h", "services.0.replicas.min": 1, "services.0.replicas.initial": 1}
+    scenario = load_scenario(imported(*case("weighted-nodepools"))[0], keys)
+    env = gym.make("scaleenv/Cluster-v0", scenario=scenario, control="replicas", action="replicas")
+    env.reset(seed=0)
+    for _ in range(10):
+        env.step([40])
+    fallback, reserved = sorted(
+        zip([p.name for p in scenario.pools], nodes_by_pool(env.unwrapped), strict=True)
+    )
+    assert fallback[1] <= 1 < 5 <= reserved[1]
+
+
+@pytest.mark.parametrize(("kind", "spot"), [("NodePool", True), ("Provisioner", False)])
+def test_with_no_capacity_type_a_node_pool_launches_spot(imported, kind, spot):
+    scenario, said = imported(workload(), hpa(), node_pool() | {"kind": kind})
+    assert {own.spot for own in scenario.pools} == {spot}
+    assert ("launches spot nodes" in said) == spot
+
+
+def test_priority_classes_are_kept(imported):
+    classes = [thing("PriorityClass", "high") | {"value": 9, "preemptionPolicy": "Never"}]
+    urgent = workload("urgent")
+    urgent["spec"]["template"]["spec"]["priorityClassName"] = "high"
+    services = imported(workload(), urgent, *classes)[0].services
+    assert [(own.priority, own.preempts) for own in services] == [(9, False), (0, True)]
 
 
 def test_scaled_to_zero_stays_there_unless_it_has_load(imported, load_csv):

@@ -20,7 +20,7 @@ def named(name, cores=4, price=1.0, **keys):
 def test_nodes_come_from_the_highest_weight_until_it_is_full(monkeypatch, most, nodes):
     pools = [pool(4, 2, name="reserved", priority=100, max=most), pool(4, 1, priority=1)]
     found, info, _ = played(monkeypatch, pools, [{"cpu": 4}], [(0, 1, 99)] * 3)
-    assert (found, info["drains"]) == (nodes, int(most == 2) * 2)
+    assert (found, info["drains"]) == (nodes, 0)
 
 
 def test_of_equal_weights_the_later_name_goes_first(monkeypatch):

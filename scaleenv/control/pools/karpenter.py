@@ -1,4 +1,4 @@
-"""Karpenter, as of 1.14: nodes for pending pods, and consolidation within each NodePool's budget."""
+"""Karpenter, as of 1.14: nodes for pending pods, and consolidation within budgets."""
 
 import math
 

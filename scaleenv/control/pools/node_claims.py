@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 
 from ...jit import Ints, Records, inline, record, routine
+from ...model.cluster import SET_ASIDE
 from ...model.node_life import free_slot
 from ...scenario.pools import NODE_POOL_LABEL, Disruption
 from ...structs import Struct
@@ -98,6 +99,7 @@ def cheapest_for_all(
             if node_pools.of_pool[pool] != node_pool or (is_last and not allowed):
                 continue
             node = free_slot(trial.fleet, env, pool)
+            tried |= trial.fleet.sizes[env, pool, SET_ASIDE] > 0  # it could take its own pods back
             if node >= 0 and add_node(trial, env, node_pools.order, node):
                 tried = True
                 if allowed and unserved(trial, env) == 0:

@@ -1,19 +1,18 @@
 """Karpenter's NodePools, as a scenario's `pools`."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from ...scenario.catalogue import MACHINES
 from ...scenario.constraints import ZONE, Requirement
-from ...scenario.pools import MACHINE_LABEL
+from ...scenario.pools import MACHINE_LABEL, NODE_POOL_LABEL
 from ...scenario.units import format_duration, parse_duration, parse_quantity
 from ..manifests import Manifest, Object
 from .machines import FLAG, OS
 from .pools import ZONES, Pools, named, taints_of
 
-KARPENTER_POOL = "karpenter.sh/nodepool"
+_POLICIES = {"WhenEmpty": "empty", "Balanced": "balanced"}
 _CAPACITY_TYPE, _FAMILY = "karpenter.sh/capacity-type", "karpenter.k8s.aws/instance-family"
 _NO_MACHINE = f"allows no known machine; give one as {FLAG}"
 _MACHINES_A_POOL, _MOST_NODES = 4, 10_000
@@ -21,6 +20,7 @@ _MACHINES_A_POOL, _MOST_NODES = 4, 10_000
 
 def read_node_pool(pools: Pools, pool: Manifest) -> Iterator[dict[str, Any]]:
     template = pool.spec.get("template") or {"spec": pool.spec, "metadata": pool.spec}
+    notes = pools.objects.notes
     spec = template.get("spec") or {}
     rules = [
         Requirement(key=r["key"], operator=r["operator"], values=r.get("values") or ())
@@ -28,19 +28,24 @@ def read_node_pool(pools: Pools, pool: Manifest) -> Iterator[dict[str, Any]]:
     ]
     listed = {rule.key: list(rule.values) for rule in rules if rule.operator == "In"}
     types = [rule for rule in rules if rule.key == _CAPACITY_TYPE]
-    spot = bool(types) and all(rule.matches({_CAPACITY_TYPE: "spot"}) for rule in types)
+    # A Provisioner's webhook filled in on-demand. A NodePool has none, so it allows both.
+    spot = all(rule.matches({_CAPACITY_TYPE: "spot"}) for rule in types)
+    spot &= bool(types) or pool.kind == "NodePool"
+    if spot and not types:
+        notes.append(f"{pool.place}: names no capacity type, so Karpenter launches spot nodes")
     labels = {key: values[0] for key, values in listed.items() if key != ZONE}
     labels |= (template.get("metadata") or {}).get("labels") or {}
-    labels |= {KARPENTER_POOL: pool.name, _CAPACITY_TYPE: "spot" if spot else "on-demand"}
+    labels |= {NODE_POOL_LABEL: pool.name, _CAPACITY_TYPE: "spot" if spot else "on-demand"}
     machines = _machines(pools, rules, listed, pool.place)
     zones = pools.zones(listed.get(ZONE) or ZONES)
     limits = pool.spec.get("limits") or {}
     limits = limits.get("resources") or limits
-    pools.objects.notes.append(
+    notes.append(
         f"{pool.place}: "
         + (f"stands here for {', '.join(machines)}" if machines else _NO_MACHINE)
         + (", each with the whole of its limits" if limits and len(machines) > 1 else "")
     )
+    pools.rule, disruption = "karpenter", _disruption(pool, notes)
     for machine in machines:
         most = _most_nodes(pools, machine, limits)
         own = {
@@ -51,9 +56,7 @@ def read_node_pool(pools: Pools, pool: Manifest) -> Iterator[dict[str, Any]]:
         own |= {"priority": pool.spec["weight"]} if pool.spec.get("weight") else {}
         for zone in zones if most else ():
             name = named(f"{pool.name}-{machine}", zone, zones)
-            yield name | pools.machines.pool_keys(machine, spot) | own
-    if not pools.rule.startswith("karpenter"):
-        pools.rule = _karpenter_rule(pool, pools.objects.notes)
+            yield name | pools.machines.pool_keys(machine, spot) | own | disruption
 
 
 def _machines(
@@ -115,17 +118,25 @@ def _with_strict_bounds(rule: Object) -> Object:
     return {**rule, "operator": rule["operator"][:2], "values": [int(rule["values"][0]) + step]}
 
 
-def _karpenter_rule(pool: Manifest, notes: list[str]) -> str:
-    disruption = pool.spec.get("disruption") or {}
-    rule, after = "karpenter", disruption.get("consolidateAfter")
-    if disruption.get("consolidationPolicy") == "WhenEmpty":
-        rule += ":consolidation=empty"
-    if after:
-        seconds = parse_duration("3650d" if after == "Never" else after)
-        rule += f":consolidate_after={format_duration(seconds)}"
-    budgets = disruption.get("budgets") or ()
-    standing = [str(budget["nodes"]) for budget in budgets if len(budget) == 1]
-    percents = [int(text.removesuffix("%")) for text in standing if re.fullmatch(r"\d+%|0", text)]
-    if len(percents) < len(budgets):
-        notes.append(f"{pool.place}: budgets with a count, a schedule or reasons are skipped")
-    return rule + (f":budget={min(percents)}" if percents else "")
+def _disruption(pool: Manifest, notes: list[str]) -> dict[str, Any]:
+    given, keys = pool.spec.get("disruption") or {}, dict[str, Any]()
+    if policy := _POLICIES.get(given.get("consolidationPolicy", "")):
+        keys["consolidation"] = policy
+    if after := given.get("consolidateAfter"):
+        keys["consolidate_after"] = format_duration(
+            parse_duration("3650d" if after == "Never" else after)
+        )
+    if budgets := given.get("budgets"):
+        standing = [str(budget["nodes"]) for budget in budgets if _is_standing(budget)]
+        keys["budget"] = min([100, *(int(text[:-1]) for text in standing if text.endswith("%"))])
+        if counts := [int(text) for text in standing if not text.endswith("%")]:
+            keys["budget_nodes"] = min(counts)
+        if len(standing) < len(budgets):
+            notes.append(f"{pool.place}: budgets with a schedule or for other reasons are skipped")
+    return {"disruption": keys} if keys else {}
+
+
+def _is_standing(budget: Object) -> bool:
+    return not budget.get("schedule") and "Underutilized" in (
+        budget.get("reasons") or ["Underutilized"]
+    )

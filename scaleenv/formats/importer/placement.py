@@ -121,19 +121,22 @@ def _scaled(amount: Any, total: int) -> int:
 
 
 def by_priority(objects: Objects, drafts: Sequence[Draft]) -> list[Draft]:
-    """Services get room in the order that they are listed."""
+    """The highest first, each with its `priority`."""
     values = {"system-node-critical": 2_000_001_000, "system-cluster-critical": 2_000_000_000}
+    waiting: set[str] = set()
     for manifest in objects.of("PriorityClass"):
         with manifest.blamed():
-            values[manifest.name] = int(manifest.body.get("value") or 0)
-            if manifest.body.get("globalDefault"):
-                values[""] = values[manifest.name]
+            names = [manifest.name, *[""] * bool(manifest.body.get("globalDefault"))]
+            values |= dict.fromkeys(names, int(manifest.body.get("value") or 0))
+            waiting |= set(names if manifest.body.get("preemptionPolicy") == "Never" else ())
 
     def priority(draft: Draft) -> int:
         name = str(draft.workload.spec.get("priorityClassName") or "")
         value = draft.pod.priority or values.get(name, 0)
+        if name in waiting or not draft.pod.preempts:
+            draft.keys["preempts"] = False
         if value:
-            draft.note(f"priority {value} sets its place in the list, but no pod preempts another")
+            draft.keys["priority"] = value
         elif name and name not in values:
             draft.note(f"its priority class {name!r} is not there, so its priority is 0")
         return -value

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ...scenario.pools import NODE_POOL_LABEL
 from ...errors import InputError, suggest
 from ...scenario.constraints import ZONE
 from ...scenario.nodes import MAX_GPUS, NodeGroup
@@ -15,7 +16,7 @@ from ..manifests import Manifest
 from . import nodes, placement
 from .eksctl import GROUP_LABELS, read_node_groups
 from .hpas import attach_autoscalers
-from .karpenter import KARPENTER_POOL, read_node_pool
+from .karpenter import read_node_pool
 from .machines import Machines
 from .metrics import Explanations
 from .pools import Needs, Pools, Reader
@@ -142,7 +143,7 @@ class World:
             for pod in (daemon_set.pod() for daemon_set in self.running.daemon_sets)
             if any(nodes.daemon_runs_on(pod, group) for group in whole)
         ]
-        marks = (KARPENTER_POOL, *GROUP_LABELS)
+        marks = (*GROUP_LABELS)
         owners = {
             (key, group.labels[key]) for group in whole for key in marks if key in group.labels
         }
