@@ -23,7 +23,7 @@ class Provisioner(Baseline):
     """Says for each slot whether it should have a node."""
 
     env_options: ClassVar[Mapping[str, Any]] = {"action": "nodes"}
-    search_share = 0.4
+    search_share, observes = 0.4, False
     rule_type: ClassVar[type[NodeRule]]
 
     def __init__(self, batch: Any, options: Any) -> None:

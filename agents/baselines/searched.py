@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from scaleenv import Scenario, load_scenario
+from scaleenv.envs.cluster import batch as cluster
 from scaleenv.envs.colocate import observation as colocate
 from scaleenv.envs.place import observation as place
 from scaleenv.envs.provision import observation as pools
@@ -62,7 +63,8 @@ class LinearPolicy:
 
     def choices(self, batch: Any, weights: Floats) -> Ints:
         """Each row's action under its own weights, which are scaled already."""
-        seen = batch.pools.observations if self.waits else batch.observations
+        seen = batch.observations
+        seen = seen.take(batch.node_columns, axis=1) if batch.task == "cluster" else seen
         best = np.full(batch.size, -np.inf, np.float32)
         if self.waits:
             best[batch.pools.masks()[:, 0]] = 0
@@ -95,6 +97,7 @@ POOLS = LinearPolicy(
     sharpness=15,
     waits=True,
 )
+CLUSTER_POOLS = replace(POOLS, layout=Layout(head=cluster.NODES_HEAD, row=cluster.NODES_ROW))
 CANDIDATES = LinearPolicy(
     Layout(head=colocate.HEAD_FEATURES, row=colocate.CANDIDATE_FEATURES),
     # The greedy rule on the true score.
@@ -229,6 +232,10 @@ class SearchedPlacer(Searched):
 
 class SearchedProvisioner(Searched):
     form, env_options = POOLS, {"action": "pool"}
+
+
+class SearchedInCluster(Searched):
+    form = CLUSTER_POOLS
 
 
 class SearchedColocator(Searched):

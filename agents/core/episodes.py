@@ -90,6 +90,7 @@ class Driver:
 def _side_by_side(driver: Driver, env: Any, seed: int) -> list[float]:
     # Past Gymnasium's adapter, which would restart the rows that finish first.
     batch, returns = driver.batch, np.zeros(driver.batch.size)
+    batch.observes = getattr(driver.agent, "observes", True)
     env.reset(seed=seed)
     while batch.running.any():
         running = batch.running.copy()

@@ -47,6 +47,7 @@ class StackAgent:
     def __init__(self, batch: ClusterBatch, parts: list[_Part]) -> None:
         self.batch = batch
         self.holders = {part.role: part.install(batch) for part in parts}
+        self.observes = any(self.holders.values())
 
     def predict(self, observation: Any, state: Any = None, *_: Any, **__: Any) -> tuple[Any, Any]:
         actions = np.zeros((*np.shape(observation)[:-1], len(self.batch.limits)), np.int64)
@@ -173,7 +174,7 @@ def _tuned(
     class InStack(Baseline):
         env_options = {"control": ROLES}  # noqa: RUF012
         search_share, strides = kind.search_share, kind.strides
-        suggest, parts = kind.suggest, kind.parts
+        suggest, parts, observes = kind.suggest, kind.parts, False
 
         def __init__(self, batch: Any, own: _Part) -> None:
             super().__init__(batch, own)

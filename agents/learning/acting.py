@@ -22,7 +22,7 @@ from .weights import migrated
 class PolicyAgent:
     """Cuts observations into the rows that the policy reads, and joins its actions again."""
 
-    any_size = True
+    any_size = stateless = True
     folder: Path | None = None  # of its run
     late_weight: float | None = None  # that an autoscaler is shown, in place of the scenario's
 

@@ -12,7 +12,7 @@ from scaleenv.envs.autoscale.credit import Credit
 from scaleenv.envs.reclaim import observation as reclaim
 from scaleenv.jit import Bools, Floats, Ints
 
-from ..baselines.searched import CANDIDATES, NODES, POOLS
+from ..baselines.searched import CANDIDATES, CLUSTER_POOLS, NODES, POOLS
 from ..core.runs import Layout
 
 _EVENT_PRICE = 0.1  # of a service's cores for a step: what a change of its count has to gain
@@ -90,15 +90,16 @@ class Provisioning(Adapter):
 class NodesAndProfile(Provisioning):
     """In a cluster, it sees the pools, and leaves the replicas to their own policy or rule."""
 
+    layout, policy = CLUSTER_POOLS.layout, "ClusterPolicy"
     usual_cost_index, scale, keeps_masks = 2.5, 0.1, False
 
     def __init__(self, batch: Any) -> None:
         super().__init__(batch)
-        self.observation_space = batch.pools.observation_space
+        self.observation_space = spaces.Box(-1.0, 1.0, batch.node_columns.shape, np.float32)
         self.action_space = spaces.MultiDiscrete([len(PROFILES), batch.pools.pool_actions.n])
 
     def observations(self, observations: Floats) -> Floats:
-        return observations[..., : self.batch.split_at]
+        return observations.take(self.batch.node_columns, axis=-1)
 
     def actions(self, actions: Ints) -> Ints:
         whole = np.zeros((len(actions), len(self.batch.limits)), np.int64)

@@ -13,7 +13,7 @@ from scaleenv.envs.colocate import afterstates as machines
 from scaleenv.envs.place import afterstates as nodes
 from scaleenv.jit import Floats
 
-from ..baselines.searched import CANDIDATES, NODES, POOLS, LinearPolicy
+from ..baselines.searched import CANDIDATES, CLUSTER_POOLS, NODES, POOLS, LinearPolicy
 from .weights import renamed
 
 NEVER = -1e8
@@ -207,6 +207,12 @@ class MaskablePoolPolicy(_Pools, MaskableActorCriticPolicy):
     """For `Provision-v0`, with `action="pool"`."""
 
 
+class MaskableClusterPolicy(MaskablePoolPolicy):
+    """For the nodes and the profile of `Cluster-v0`."""
+
+    form = CLUSTER_POOLS
+
+
 class NodePolicy(_Nodes, ActorCriticPolicy):
     """The same for an algorithm without masks."""
 
@@ -219,7 +225,14 @@ class PoolPolicy(_Pools, ActorCriticPolicy):
     """The same for an algorithm without masks."""
 
 
+class ClusterPolicy(PoolPolicy):
+    """The same for an algorithm without masks."""
+
+    form = CLUSTER_POOLS
+
+
 POLICIES = {
+    "ClusterPolicy": (ClusterPolicy, MaskableClusterPolicy),
     "NodePolicy": (NodePolicy, MaskableNodePolicy),
     "CandidatePolicy": (CandidatePolicy, MaskableCandidatePolicy),
     "PoolPolicy": (PoolPolicy, MaskablePoolPolicy),

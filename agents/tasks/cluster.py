@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..baselines.base import RandomAgent
-from ..baselines.searched import SearchedProvisioner
+from ..baselines.searched import SearchedInCluster
 from ..core.comparison import Comparison
 from ..learning.adapters import NodesAndProfile
 from . import autoscale
@@ -43,5 +43,5 @@ TASK = Task(
     for_training=lambda own: own.application() if set(own.control) == {"replicas"} else own,
     # One reward for everything would not tell ten services which of them earned it.
     inner=lambda own: own.application() if "replicas" in own.control else None,
-    searched=SearchedProvisioner,
+    searched=SearchedInCluster,
 )

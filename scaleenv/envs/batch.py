@@ -33,6 +33,7 @@ class Batch(ABC):
     terminates: bool  # whether an episode's end is the task's end, or only a cut in time
     observations: Floats  # [row, feature]
     terms: Floats  # [row, term]
+    observes = True  # False lets it skip observations that are dear, where nobody reads them
 
     def __init__(self, scenario: Scenario, size: int, split: Split, record: bool) -> None:
         self.scenario, self.size, self.split, self.record = scenario, size, split, record

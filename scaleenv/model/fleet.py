@@ -60,6 +60,7 @@ class Fleet(Struct):
     faults: Records  # [env, fault on a pool]
     machines: Records  # [env, node]
     sizes: Ints  # [env, pool, phase]: its slots
+    asked: Ints  # [env, pod class]: pods that are about to be created
     totals: Records  # [env]
     interval: float
     budgeted: bool  # whether any class has a disruption budget
@@ -101,6 +102,7 @@ def build_fleet(
         faults=np.zeros((size, faults), FAULT),
         machines=np.zeros(pods.cluster.nodes.shape, MACHINE),
         sizes=np.zeros((size, len(pools), SET_ASIDE + 1), np.int64),
+        asked=np.zeros((size, len(classes)), np.int64),
         totals=np.zeros(size, TOTALS),
         interval=float(interval),
         budgeted=any(pod.max_unavailable is not None for pod in classes),

@@ -45,9 +45,9 @@ def test_cost_index_is_the_bill_over_the_price_of_the_work():
 def test_replicas_go_pending_until_a_node_has_booted_and_then_start():
     options = {"control": "replicas", "action": "replicas", "pools": [pool(boot="3m")]}
     _, history = finish(small(service(rps=20, replicas=4, startup="60s"), **options), [6])
-    # The autoscaler sees them a step later; then six steps of boot, and two of start-up.
-    assert history["pending"][:9].tolist() == [2] * 7 + [0, 0]
-    assert history["ready"][:10].tolist() == [4] * 8 + [6, 6]
+    # Six steps of boot, and two of start-up.
+    assert history["pending"][:8].tolist() == [2] * 6 + [0, 0]
+    assert history["ready"][:9].tolist() == [4] * 7 + [6, 6]
 
 
 def test_on_nodes_that_are_all_there_it_serves_as_autoscale_does():

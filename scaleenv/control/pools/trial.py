@@ -128,7 +128,7 @@ def add_node(trial: Trial, env: int, order: Ints, node: int) -> int:
 @routine
 def want_pending(trial: Trial, env: int) -> None:
     for pod_class, census in enumerate(trial.fleet.pods.census[env]):
-        want(trial, env, pod_class, census.pods[PENDING])
+        want(trial, env, pod_class, census.pods[PENDING] + trial.fleet.asked[env, pod_class])
 
 
 @routine

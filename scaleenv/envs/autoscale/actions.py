@@ -1,6 +1,7 @@
 """From an action to a replica count, through the guard."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ...control.guards import GuardState, grant, reach
 from ...jit import Bools, Floats, Ints, Record, Records, inline, kernel, record, step_kernel
 
 MODES = ("relative", "replicas", "ratio")
-_RELATIVE, _REPLICAS, _RATIO = range(3)
+RELATIVE, _REPLICAS, _RATIO = range(3)
 
 # Each moves by at least one replica, so the factors next to 1 are "-1" and "+1" at any size.
 RELATIVE_FACTORS = (0.5, 0.7, 0.8, 0.9, 0.99999, 1.0, 1.00001, 1.15, 1.3, 1.6, 2.5)
@@ -29,6 +30,7 @@ def action_space(mode: str, specs: Records) -> spaces.Space[Any]:
     return spaces.Discrete(choices[0]) if len(specs) == 1 else spaces.MultiDiscrete(choices)
 
 
+@cache
 def relative_counts(most: int) -> Ints:
     """[count, action]: what each `relative` action asks for."""
     _fill_counts(counts := np.empty((most + 1, len(RELATIVE_FACTORS)), np.int64))
@@ -39,7 +41,7 @@ def relative_counts(most: int) -> Ints:
 def _fill_counts(counts: Ints) -> None:
     for current in range(counts.shape[0]):
         for action in range(counts.shape[1]):
-            counts[current, action] = _wanted(_RELATIVE, float(action), current)
+            counts[current, action] = _wanted(RELATIVE, float(action), current)
 
 
 @step_kernel
@@ -95,7 +97,7 @@ def fill_masks(
 
 @inline
 def _choices(mode: int, max_replicas: int) -> int:
-    return len(RELATIVE_FACTORS) if mode == _RELATIVE else max_replicas + 1
+    return len(RELATIVE_FACTORS) if mode == RELATIVE else max_replicas + 1
 
 
 @inline

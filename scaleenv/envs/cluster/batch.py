@@ -13,18 +13,25 @@ from ...model.fleet import reset_fleet
 from ...scenario.cluster import ROLES, ClusterScenario
 from ...scenario.units import HOUR
 from ...workloads.streams import Split
+from ..autoscale.actions import RELATIVE, relative_counts
 from ..autoscale.batch import AutoscaleBatch
 from ..batch import Batch
+from ..features import labelled
+from ..provision.observation import POOL_FEATURES, TOTAL_FEATURES
 from ..provision.pools import ObservedPools
 from ..provision.timeline import Timeline, describe_nodes
 from .controllers import RuleAutoscaler, node_rule, profile_number
+from .outlook import OUTLOOK_FEATURES, ROOM_FEATURES, build_outlook, look_ahead
 from .placer import PolicyPlacer
-from .step import ACCOUNT, TERMS, pay, set_replicas, start_bound_pods
+from .step import ACCOUNT, TERMS, add_until_served, pay, set_replicas, start_bound_pods
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FROM_APPS = ("replica_hours", "late_pct", "dropped_pct", "p95_ms", "scale_events")
+
+# The part of the observation that is about nodes, as a head and a row for each pool.
+NODES_HEAD, NODES_ROW = TOTAL_FEATURES + OUTLOOK_FEATURES, POOL_FEATURES + ROOM_FEATURES
 
 
 class ClusterBatch(Batch):
@@ -65,16 +72,26 @@ class ClusterBatch(Batch):
         }
         self.action_space = spaces.MultiDiscrete(self.limits)
         self.actions = np.zeros((size, len(self.limits)))
-        self.split_at = pools.observations.shape[1]
-        width = self.split_at + apps.observations.shape[1]
+        weights = np.array([pod.weight for pod in pools.classes])
+        self.outlook = build_outlook(pools.fleet, weights, apps.readings, apps.trends, pools.gauges)
+        self.outlook_at = pools.observations.shape[1]
+        self.services_at = (
+            self.outlook_at + len(OUTLOOK_FEATURES) + len(ROOM_FEATURES) * len(scenario.pools)
+        )
+        width = self.services_at + apps.observations.shape[1]
         self.observations = np.zeros((size, width), np.float32)
         self.observation_space = spaces.Box(-1.0, 1.0, (width,), np.float32)
+
+        named = self.view(np.arange(width))
+        rows = np.stack([named[name] for name in NODES_ROW], axis=1)
+        self.node_columns = np.append([named[name] for name in NODES_HEAD], rows)
 
         # Those of the roles that the agent holds are built only to find faults in their names.
         self.autoscaler: Any = RuleAutoscaler(scenario.controllers.replicas, apps)
         self.provisioner: Any = node_rule(scenario.controllers.nodes, pools)
         self.profile = profile_number(scenario.controllers.placement)
         self.agents_roles = set(held)
+        self.foreseen: Any = None  # the autoscaler's next actions
         if "replicas" not in held:
             apps.set_action("replicas")
 
@@ -84,7 +101,7 @@ class ClusterBatch(Batch):
             raise InputError(f"no role {role!r}; choose from {', '.join(ROLES)}")
         self.agents_roles.discard(role)
         if role == "replicas":
-            self.autoscaler = controller
+            self.autoscaler, self.foreseen = controller, None
             self.apps.set_action(action)
         elif role == "nodes":
             self.provisioner = controller
@@ -101,7 +118,7 @@ class ClusterBatch(Batch):
         for row in np.flatnonzero(mask).tolist():
             span, hour = apps.steps * apps.interval, apps.clocks["time_of_day"][row]
             reset_fleet(pools.fleet, self.scenario, row, self.episodes[row], span, hour)
-        set_replicas(apps.services, apps.clocks, apps.interval, apps.targets, mask)
+        set_replicas(apps.services, pools.fleet, apps.clocks, apps.targets, mask)
         pools.add_first_nodes(mask)
         start_bound_pods(apps.services, apps.clocks, mask)
         apps.serve(mask)
@@ -114,14 +131,16 @@ class ClusterBatch(Batch):
         if "replicas" in own:
             apps.decide(own["replicas"])
         else:
-            apps.decide(self.autoscaler.predict(apps.observations, deterministic=True)[0])
+            apps.decide(self._autoscale() if self.foreseen is None else self.foreseen)
         profiles = own["placement"][:, 0] if "placement" in own else self.profile
         pools.sheet.orders["profile"] = profiles
         if "nodes" in own:
-            pools.act(own["nodes"].ravel().copy(), stepped)
+            orders = own["nodes"].ravel().copy()
+            add_until_served(pools.trial, orders, pools.act(orders, stepped))
         else:
+            self._ask_for(apps.targets)
             self._provision(stepped)
-        set_replicas(apps.services, apps.clocks, apps.interval, apps.targets, stepped)
+        set_replicas(apps.services, pools.fleet, apps.clocks, apps.targets, stepped)
         pools.schedule(stepped)
         start_bound_pods(apps.services, apps.clocks, stepped)
         apps.serve(self.running)
@@ -139,18 +158,41 @@ class ClusterBatch(Batch):
             return pools.command(self.provisioner.decide(pools.trial, mask), mask)
         # As in Provision-v0, a policy goes on until it waits. The slots bound how long that is.
         while mask.any():
-            seen = pools.observations
-            actions = np.ravel(self.provisioner.predict(seen, deterministic=True)[0])
+            pools.observe(mask)
+            actions = np.ravel(self.provisioner.predict(pools.observations, deterministic=True)[0])
             if not all(map(pools.pool_actions.contains, actions)) or len(actions) != self.size:
                 raise InputError(f"the nodes' controller chose {actions}, not {pools.pool_actions}")
             mask = pools.act(actions.astype(np.int64), mask)
-            pools.observe(mask)
+
+    def _autoscale(self) -> Any:
+        return self.autoscaler.predict(self.apps.observations, deterministic=True)[0]
+
+    def _ask_for(self, counts: Ints) -> None:
+        np.maximum(counts - self.apps.readings["replicas"], 0, out=self.pools.fleet.asked)
+
+    def foresee(self, actions: Ints) -> None:
+        """Count the pods that these `relative` actions will ask for among those that need nodes."""
+        replicas, most = self.apps.readings["replicas"], self.apps.services.specs["max_replicas"]
+        wanted = relative_counts(most.max())[replicas, np.reshape(actions, replicas.shape)]
+        self._ask_for(np.minimum(wanted, most))
+
+    def observe_nodes(self, mask: Bools) -> None:
+        self.pools.observe(mask)
+        self.observations[:, : self.outlook_at] = self.pools.observations
+        look_ahead(self.outlook, self.outlook_at, mask, self.observations)
 
     def _show(self, mask: Bools) -> None:
-        self.pools.observe(mask)
-        self.observations[:, : self.split_at] = self.pools.observations
-        self.observations[:, self.split_at :] = self.apps.observations
         self.apps.updates += 1
+        self.observations[:, self.services_at :] = self.apps.observations
+        # One with a memory cannot be asked ahead: a reset of other rows would ask it twice.
+        is_pure = getattr(self.autoscaler, "stateless", False) and self.apps.mode == RELATIVE
+        if is_pure and "nodes" in self.agents_roles and "replicas" not in self.agents_roles:
+            self.foreseen = self._autoscale()
+            self.foresee(self.foreseen)
+        else:
+            self.foreseen = None
+        if self.observes or self.record:
+            self.observe_nodes(mask)
 
     def _write_log(self, rows: Ints) -> None:
         readings, usage = self.apps.readings, self.apps.services.usage
@@ -185,9 +227,11 @@ class ClusterBatch(Batch):
         }
 
     def view(self, observation: Floats) -> dict[str, Floats]:
-        pools, services = np.split(np.asarray(observation), [self.split_at], axis=-1)
+        pools, outlook, services = np.split(
+            np.asarray(observation), [self.outlook_at, self.services_at], axis=-1
+        )
         own = {f"service_{name}": part for name, part in self.apps.view(services).items()}
-        return self.pools.view(pools) | own
+        return self.pools.view(pools) | labelled(outlook, OUTLOOK_FEATURES, ROOM_FEATURES) | own
 
     def overlap(self) -> Floats:
         return self.apps.overlap()

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ...control.pools.trial import Trial, add_node, await_booting, undo, want_pending
 from ...jit import Bools, Floats, Ints, Records, record, step_kernel
 from ...model.fleet import Fleet
-from ...model.node_life import charge
+from ...model.node_life import charge, free_slot, launch
 from ...model.replicas import resize, restack
 from ...model.services import Services
 
@@ -15,12 +16,29 @@ ACCOUNT = record(work=np.float64, late=np.float64, pending=np.int64, replicas=np
 
 
 @step_kernel
+def add_until_served(trial: Trial, actions: Ints, added: Bools) -> None:
+    """After an action that added a node, add more of its pool while they would take pods."""
+    fleet = trial.fleet
+    for env, action in enumerate(actions):
+        while added[env] and 0 < action <= len(fleet.pools):
+            want_pending(trial, env)
+            await_booting(trial, env)
+            node = free_slot(fleet, env, action - 1)
+            added[env] = node >= 0 and add_node(trial, env, fleet.order, node) > 0
+            undo(trial, env, 0)
+            if added[env]:
+                launch(fleet, env, node)
+
+
+@step_kernel
 def set_replicas(
-    services: Services, clocks: Records, interval: float, targets: Ints, mask: Bools
+    services: Services, fleet: Fleet, clocks: Records, targets: Ints, mask: Bools
 ) -> None:
     for env, clock in enumerate(clocks):
         if mask[env]:
-            resize(services, env, clock, interval, targets[env])
+            resize(services, env, clock, fleet.interval, targets[env])
+            for service in range(targets.shape[1]):
+                fleet.asked[env, service] = 0
 
 
 @step_kernel

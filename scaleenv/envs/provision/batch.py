@@ -95,7 +95,8 @@ class ProvisionBatch(Batch):
             self._pass(self.scenario.interval, waited)
             catch_up(pools.pods, self.stays, float(self.scenario.startup), waited)
             pools.schedule(waited)
-            pools.observe(stepped)
+            if self.observes or self.record:
+                pools.observe(stepped)
             self.running &= pools.fleet.totals["step"] < self.scenario.steps
         self.rewards[stepped] = self.terms[stepped].sum(axis=1)
 
