@@ -1,6 +1,7 @@
-"""How long a simulated day takes under the rule-based stack, for the shop and for 1,000 nodes."""
+"""How long a simulated day takes under the rule-based stack: the shop, 1,000 nodes and 5,000."""
 
 import resource
+import sys
 import time
 from typing import Any
 
@@ -10,20 +11,21 @@ import numpy as np
 from scaleenv_agents import make_agent
 
 STACK = "hpa+kube-scheduler+cluster-autoscaler"
-LARGE: dict[str, Any] = {
-    "pools": [{"name": zone, "zone": zone, "machine": "m5.2xlarge", "max": 500} for zone in "abc"],
-    "services": [
-        {
-            "name": f"service-{i}",
-            "cpu": "350m",
-            "memory": "1Gi",
-            "cpu_per_request": "10ms",
-            "replicas": {"max": 800},
-            "load": {"pattern": "diurnal", "mean_rps": 3200},
-        }
-        for i in range(100)
-    ],
-}
+
+
+def large(thousands: int) -> dict[str, Any]:
+    pool = {"machine": "m5.2xlarge", "max": 500 * thousands}
+    service = {
+        "cpu": "350m",
+        "memory": "1Gi",
+        "cpu_per_request": "10ms",
+        "replicas": {"max": 800 * thousands},
+        "load": {"pattern": "diurnal", "mean_rps": 3200 * thousands},
+    }
+    return {
+        "pools": [pool | {"name": zone, "zone": zone} for zone in "abc"],
+        "services": [service | {"name": f"service-{i}"} for i in range(100)],
+    }
 
 
 def a_day(**options: Any) -> str:
@@ -41,7 +43,8 @@ def a_day(**options: Any) -> str:
 def main() -> None:
     a_day()  # loads the kernels
     print(a_day())
-    print(a_day(**LARGE))
+    for thousands in sys.argv[1:] or ("1", "5"):
+        print(a_day(**large(int(thousands))), flush=True)
 
 
 if __name__ == "__main__":

@@ -5,11 +5,13 @@ application, so a service that would save a core at the others' expense does not
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from optuna import Study
 from optuna.distributions import CategoricalDistribution
+
+from .losses import Losses
 
 _NEGLIGIBLE = 1e-4  # of the loss
 
@@ -34,20 +36,27 @@ def refine(
     parts: Sequence[str],
     strides: Sequence[float],
     suggest: Callable[[Any], Params],
-    loss: Callable[[Params], float],
+    key_of: Callable[[Params], str],
+    losses: Losses,
 ) -> Iterator[float]:
-    """Tries options of the form `part.option` on `loss`. Yields the share that is done."""
+    """Tries options of the form `part.option` on `losses`. Yields the share that is done."""
     start: dict[str, Any] = {}
     ranges: dict[str, Any] = {}
     # Best last. An option that the best trial did not use comes from the best that did.
     for trial in sorted(study.trials, key=lambda trial: -(trial.value or 0.0)):
         start, ranges = start | trial.params, ranges | trial.distributions
 
-    def loss_of(point: Mapping[str, Params]) -> float:
-        return loss(_spell({part: suggest(_Answers(own)) for part, own in point.items()}))
+    def key_at(point: Mapping[str, Params]) -> str:
+        return key_of(_spell({part: suggest(_Answers(own)) for part, own in point.items()}))
+
+    def unless_better(first: int) -> Iterator[str]:
+        for (stride, part, name), direction in product(moves[first:], (1, -1)):
+            value = _step(ranges[name], point[part][name], direction * stride)
+            if value is not None and (part, name) not in idle:
+                yield key_at(point | {part: {**point[part], name: value}})
 
     point = dict.fromkeys(parts, start)
-    least, idle = loss_of(point), set()
+    least, idle = losses(key_at(point)), set[tuple[str, str]]()
     moves = list(product(strides, parts, ranges))
     for done, (stride, part, name) in enumerate(moves, start=1):
         if (part, name) in idle:
@@ -56,10 +65,11 @@ def refine(
         for direction in (1, -1):
             while (value := _step(ranges[name], point[part][name], direction * stride)) is not None:
                 moved = point | {part: {**point[part], name: value}}
-                effects.append(loss_of(moved) - least)
+                losses.expect(chain([key_at(moved)], unless_better(done - (least == before))))
+                effects.append(losses(key_at(moved)) - least)
                 if effects[-1] >= 0:
                     break
-                point, least = moved, loss_of(moved)
+                point, least = moved, losses(key_at(moved))
             if least < before:
                 break
         # No effect at all may only mean that another option has switched this one off.

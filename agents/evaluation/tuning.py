@@ -20,6 +20,7 @@ from ..core.files import make_folder, tuning_folder, write_text
 from ..core.terminal import progress_bar
 from ..tasks import TASKS, sign
 from . import parts
+from .losses import Losses
 
 TRIALS = 200
 EPISODES = 48  # at most; a task with slow episodes takes fewer
@@ -125,22 +126,20 @@ def _search(
 
     from .refining import refine
 
-    tried: dict[str, float] = {}
-
-    def loss(options: Mapping[str, Any]) -> float:
+    def key_of(options: Mapping[str, Any]) -> str:
         free = {key: value for key, value in options.items() if key.split(".")[-1] not in fixed}
-        key = json.dumps({**free, **fixed})
-        if key not in tried:
-            recipe = baseline_recipe(name, kind, json.loads(key), scenario)
-            tried[key] = sign(objective) * play(
-                recipe, scenario, "train", TUNING_SEED, _episodes(scenario, effort)
-            ).mean(objective)
-        return tried[key]
+        return json.dumps({**free, **fixed})
+
+    def loss(key: str) -> float:
+        recipe = baseline_recipe(name, kind, json.loads(key), scenario)
+        played = play(recipe, scenario, "train", TUNING_SEED, _episodes(scenario, effort))
+        return sign(objective) * played.mean(objective)
 
     def suggest(trial: Any) -> dict[str, Any]:
         return kind.suggest(trial, scenario)
 
-    loss({})  # tuning never does worse than the defaults
+    losses, together = Losses(loss), TASKS[scenario.task].trials_together
+    losses(key_of({}))  # tuning never does worse than the defaults
     pieces = kind.parts(scenario)
     refined = len(pieces) > 1 or kind.refines_one_part
     # Options that the parts share are then only a place to start from.
@@ -151,14 +150,18 @@ def _search(
             seed=0, n_startup_trials=trials // 5, multivariate=True, group=True
         )
     study = optuna.create_study(sampler=sampler)
-    with progress_bar(f"tuning {name}", trials, verbose) as show:
-        for done in range(1, trials + 1):
-            trial = study.ask()
-            study.tell(trial, loss(suggest(trial)))
-            show(done)
-    if refined:
-        with progress_bar(f"refining {name}", 100, verbose) as show:
-            for share in refine(study, pieces, kind.strides, suggest, loss):
-                show(round(100 * share))
-            show(100)
-    return dict(json.loads(min(tried, key=tried.__getitem__)))
+    with losses.on_every_core(together > 1):
+        with progress_bar(f"tuning {name}", trials, verbose) as show:
+            for done in range(0, trials, together):
+                asked = [study.ask() for _ in range(min(together, trials - done))]
+                keys = [key_of(suggest(trial)) for trial in asked]
+                for i, trial in enumerate(asked):
+                    losses.expect(keys[i:])
+                    study.tell(trial, losses(keys[i]))
+                show(done + len(asked))
+        if refined:
+            with progress_bar(f"refining {name}", 100, verbose) as show:
+                for share in refine(study, pieces, kind.strides, suggest, key_of, losses):
+                    show(round(100 * share))
+                show(100)
+    return dict(json.loads(min(losses.tried, key=losses.tried.__getitem__)))

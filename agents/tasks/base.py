@@ -32,6 +32,7 @@ class Task:
     continuous_action: str | None = None  # the one among them for SAC and its like
     bound: str = "knows the future"  # what the table says of an agent that is no fair rival
     tuning_episodes: int = 48
+    trials_together: int = 1  # more, where a trial is long enough to be worth another process
     sampled: Callable[[Any, int], Scenario] = lambda scenario, nodes: scenario  # on at most those
     tuning_nodes: int = 0
     # The scenario that a run is made for, when a user names this one.

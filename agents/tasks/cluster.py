@@ -40,6 +40,7 @@ TASK = Task(
         **NODE_METRICS,
     },
     tuning_episodes=16,
+    trials_together=4,
     for_training=lambda own: own.application() if set(own.control) == {"replicas"} else own,
     # One reward for everything would not tell ten services which of them earned it.
     inner=lambda own: own.application() if "replicas" in own.control else None,

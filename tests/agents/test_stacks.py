@@ -126,3 +126,15 @@ def test_a_stack_is_tuned_anew_when_a_parts_own_code_changes(tmp_path, monkeypat
 def test_a_misspelt_rule_is_looked_for_in_every_role():
     with pytest.raises(InputError, match="did you mean 'karpenter'"):
         evaluate("cluster/shop", ["carpenter"], 1)
+
+
+def test_tuning_finds_the_same_on_any_number_of_cores(monkeypatch, tmp_path):
+    two = load_scenario(
+        SCENARIO, {"services": SCENARIO.to_dict()["services"][:2], "episode": "10m"}
+    )
+    found = []
+    for cores in "13":
+        monkeypatch.setenv("OMP_NUM_THREADS", cores)
+        monkeypatch.setenv("SCALEENV_TUNING_CACHE", str(tmp_path / cores))
+        found.append(resolve("reactive-tuned+pack+karpenter", two).options)
+    assert found[0] == found[1] != {}
