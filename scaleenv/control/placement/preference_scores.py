@@ -47,22 +47,20 @@ def topology_spread(
     """`seen` is scratch, with a place for each domain and one more."""
     pod, any_rule = cluster.classes[pod_class], False
     rules = cluster.rules[pod.first_soft : pod.first_membership]
-    for i, node in enumerate(nodes):
+    for i in range(len(nodes)):
         scores[i] = 0.0
-        for rule in rules:
-            if (
-                rule.kind == SOFT_SPREAD
-                and domain_of(cluster, env, rule.counter, node) == NO_DOMAIN
-            ):
+    for rule in rules:
+        for i in range(len(nodes) if rule.kind == SOFT_SPREAD else 0):
+            if domain_of(cluster, env, rule.counter, nodes[i]) == NO_DOMAIN:
                 scores[i] = _IGNORED
     for rule in rules:
         if rule.kind in (SOFT_SPREAD, DEFAULT_SPREAD):
             any_rule = True
             weight = math.log(_domains(cluster, env, rule.counter, nodes, scores, seen) + 2.0)
             for i, node in enumerate(nodes):
-                has_domain = domain_of(cluster, env, rule.counter, node) != NO_DOMAIN
-                if has_domain and scores[i] != _IGNORED:
-                    crowd = count_at(cluster, env, rule.counter, node)
+                domain = domain_of(cluster, env, rule.counter, node)
+                if domain != NO_DOMAIN and scores[i] != _IGNORED:
+                    crowd = cluster.counts[env, domain, rule.counter]
                     scores[i] += crowd * weight + (rule.limit - 1)
     if any_rule:
         _favour_lowest(scores[: len(nodes)])
@@ -73,8 +71,8 @@ def _domains(
     cluster: Cluster, env: int, counter: int, nodes: Ints, scores: Floats, seen: Ints
 ) -> int:
     count = 0
-    for node in nodes:
-        seen[domain_of(cluster, env, counter, node) - NO_DOMAIN] = 0
+    for domain in range(len(seen)):
+        seen[domain] = 0
     for i, node in enumerate(nodes):
         domain = domain_of(cluster, env, counter, node) - NO_DOMAIN
         if scores[i] != _IGNORED and not seen[domain]:

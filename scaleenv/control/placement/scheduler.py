@@ -8,6 +8,7 @@ import numpy as np
 from ...jit import Floats, Ints, Record, Records, inline, record, step_kernel
 from ...model.binding import fits
 from ...model.cluster import CPU, MEMORY, Cluster
+from ...model.rules import PREFERENCE
 from ...structs import Struct
 from ...workloads.streams import uniform
 from . import gpu_scores, preference_scores, resource_scores
@@ -96,7 +97,9 @@ def choose(sheet: Worksheet, cluster: Cluster, choices: Records, env: int, surve
         sheet.totals[env, :found],
     )
     for scorer in range(len(SCORERS)):
-        if profile.weights[scorer] != 0.0:
+        if profile.weights[scorer] != 0.0 and (
+            surveyed or _varies(scorer, cluster, order.pod_class)
+        ):
             _score(scorer, profile, cluster, choices, env, order.pod_class, nodes, sheet)
             _add(totals, scores, profile.weights[scorer])
     for scorer in range(len(sheet.own_weights)):
@@ -107,6 +110,17 @@ def choose(sheet: Worksheet, cluster: Cluster, choices: Records, env: int, surve
     if found:
         luck = uniform(order.key, _TIE_STREAM, order.step, 0) if profile.random_ties else 0.0
         order.node = nodes[_best(totals, luck)]
+
+
+@inline
+def _varies(scorer: int, cluster: Cluster, pod_class: int) -> bool:
+    """Whether it could tell two nodes apart for this pod."""
+    pod, varies = cluster.classes[pod_class], scorer not in (_TAINTS, _NODE_AFFINITY, _POD_AFFINITY)
+    for static in cluster.static[pod_class]:
+        varies |= static.soft_taints > 0 or static.preference > 0
+    for rule in cluster.rules[pod.first_soft : pod.first_membership]:
+        varies |= rule.kind == PREFERENCE
+    return varies
 
 
 @inline
