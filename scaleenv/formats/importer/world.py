@@ -6,11 +6,10 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ...scenario.pools import NODE_POOL_LABEL
 from ...errors import InputError, suggest
 from ...scenario.constraints import ZONE
 from ...scenario.nodes import MAX_GPUS, NodeGroup
-from ...scenario.pools import MACHINE_LABEL, Amounts, Pool, Prices
+from ...scenario.pools import MACHINE_LABEL, NODE_POOL_LABEL, Amounts, Pool, Prices
 from ...scenario.units import format_bytes, format_duration, format_millis
 from ..manifests import Manifest
 from . import nodes, placement
@@ -143,7 +142,7 @@ class World:
             for pod in (daemon_set.pod() for daemon_set in self.running.daemon_sets)
             if any(nodes.daemon_runs_on(pod, group) for group in whole)
         ]
-        marks = (*GROUP_LABELS)
+        marks = (NODE_POOL_LABEL, *GROUP_LABELS)
         owners = {
             (key, group.labels[key]) for group in whole for key in marks if key in group.labels
         }
