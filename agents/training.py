@@ -20,15 +20,21 @@ from .core import runs
 from .core.determinism import lean_torch
 from .core.episodes import TRAINING_SEED, check_objective
 from .core.files import make_folder, replacing
-from .core.interface import make_batch
+from .core.interface import Recipe, batch_of, make_batch
 from .core.settings import Settings, has_several_services, load_settings
 from .core.terminal import progress_bar, say
 from .evaluation.policies import plug_inner_run, policy_recipe, stored_policy, was_trained_on
 from .evaluation.recipes import resolve
+from .learning.acting import PolicyAgent
 from .learning.algorithms import CONTINUOUS, build_model
 from .learning.checkpoints import Checkpoints, restore, save_weights
+from .learning.cluster import ReplicasInCluster
 from .learning.vec_env import training_env
 from .tasks import TASKS, objective_of, sign
+
+_FIRST_TURN = 0.6  # of the steps of a cluster's autoscaler
+# Beside a rule that keeps much room, it would learn to count on that room.
+_FIRST_RULE = "cluster-autoscaler:expander=price:threshold=0.8:unneeded=2m:delay_after_add=30s"
 
 
 def train(
@@ -52,10 +58,10 @@ def train(
 
     Without `baselines`, TensorBoard draws none, which saves their tuning and changes nothing else.
     """
-    folder, algo = Path(out), reference_of(algo) if callable(algo) else algo
+    algo = reference_of(algo) if callable(algo) else algo
     flags: dict[str, Any] = {"algo": algo, "seed": seed, "steps": steps, "objective": objective}
     flags["randomize"] = randomize
-    asked = load_scenario(scenario, overrides)
+    asked, folder = load_scenario(scenario, overrides), Path(out)
     world, settings, run = _plan(asked, folder, config, flags, resume, overwrite)
     if settings.algo == lstm.ALGO:
         train_lstm(world, folder, settings, verbose)
@@ -69,44 +75,55 @@ def train(
         say(note)
     with lean_torch():
         model = build_model(settings, env, _checked_device(device))
-        if run is None:
-            layout, keys = task.adapter.layout, task.agent_keys
-            run = runs.describe_run(world, settings, model.policy, layout, keys)
-            runs.create_run(folder, run, world)
+        run = run or _new_run(folder, world, settings, model)
         if run.steps_done < settings.steps:
-            _learn(model, world, folder, run, baselines, verbose)
+            _learn(model, world, _log(model, world, folder, run, baselines, verbose), verbose)
         elif verbose:
             say(f"{folder}: has its {run.steps_done:,} steps already; a larger --steps trains on")
     return folder
 
 
-def _learn(
+def _log(
     model: Any, world: Scenario, folder: Path, run: runs.Run, baselines: bool, verbose: bool
-) -> None:
-    settings, task, objective = run.settings, TASKS[run.task], objective_of(run)
+) -> Checkpoints:
+    settings, task, objective = run.settings, TASKS[world.task], objective_of(run)
     log = Checkpoints(folder, run, objective, sign(objective))
     log.scenario = _sampled(world, settings, settings.validation_nodes or settings.nodes)
-    log.headline, log.learner = task.headline, lambda: policy_recipe(model.policy, task, folder)
+    log.headline, log.recipe_of = task.headline, lambda policy: policy_recipe(policy, task, folder)
+    log.learner = lambda: log.recipe_of(model.policy)
     log.rivals = {
         name: resolve(name, log.scenario, objective=settings.objective, verbose=verbose)
         for name in task.rivals
         # Tuning for each service would take longer than the training.
         if baselines and not (name.endswith(TUNED) and has_several_services(world))
     }
+    return log
+
+
+def _learn(model: Any, world: Scenario, log: Checkpoints, verbose: bool) -> None:
+    folder, run, settings = log.folder, log.run, log.run.settings
     # Seeds next to each other would share all rows but one, and a resumed run would repeat itself.
     model.env.seed(TRAINING_SEED + (settings.seed << 64) + (run.steps_done << 20))
     events = str(folder / runs.TENSORBOARD)
     model.set_logger(Logger(events, [TensorBoardOutputFormat(events)]))
+    in_turns = run.task == "cluster" and TASKS[run.task].inner(world)
+    searches = not run.steps_done and settings.search and settings.search.generations
     try:
-        if inner := task.inner(world):
-            keys: Any = {"seed": settings.seed, "baselines": baselines, "verbose": verbose}
-            steps = math.ceil(settings.steps * settings.replica_steps)
-            train(inner, folder / runs.REPLICAS, steps=steps, resume=True, **keys)
+        if in_turns and not run.steps_done:
+            _train_replicas(world, log, _FIRST_TURN if searches else 1.0, None, verbose)
+        if searches:
+            _start_from_search(model, world, log, verbose)
+        if run.steps_done:
+            restore(model, folder, run, TASKS[run.task].adapter.layout)
+        if in_turns:
+            _train_replicas(world, log, 1.0, model.policy, verbose)
             plug_inner_run(model.env.batch, folder)
         if run.steps_done:
-            _resume(model, log)
-        elif settings.search and settings.search.generations:
-            _start_from_search(model, world, log, verbose)
+            _score_best_again(model, log)
+        elif searches and (folder / runs.START / runs.RECORD).exists():
+            score = log.play(log.learner()).mean(log.objective)
+            best = runs.Validation(steps=0, score=score)
+            runs.write_run(folder / runs.START, run.model_copy(update={"best": best}))
         with progress_bar(f"training {settings.algo}", settings.steps, verbose) as log.show:
             model.learn(settings.steps - run.steps_done, log, reset_num_timesteps=False)
     except (KeyboardInterrupt, SystemError):  # Numba may turn the first into the second
@@ -119,8 +136,41 @@ def _learn(
     if verbose and (best := log.run.best):
         say(
             f"{folder}: keeps the checkpoint at {best.steps:,} steps, whose validation "
-            f"{objective} is {best.score:.3f}"
+            f"{log.objective} is {best.score:.3f}"
         )
+
+
+def _train_replicas(
+    cluster: Any, outer: Checkpoints, share: float, provisioner: Any, verbose: bool
+) -> None:
+    """Up to a share of their steps, beside that policy or else a rule."""
+    folder, given = outer.folder / runs.REPLICAS, outer.run.settings
+    steps = math.ceil(share * given.steps * given.replica_steps)
+    flags = {"seed": given.seed, "steps": steps, "randomize": False}
+    application: Any = TASKS[cluster.task].inner(cluster)
+    world, settings, run = _plan(application, folder, None, flags, True, False)
+    if run and run.steps_done >= steps:
+        return
+    if provisioner is None:
+        rule = {"controllers.nodes": _FIRST_RULE} if "nodes" in cluster.control else {}
+        cluster = load_scenario(cluster, {"control": "replicas"} | rule)
+    env = training_env(ReplicasInCluster, cluster, settings)
+    env.adapters = [ReplicasInCluster(env.batch, provisioner)]
+    model = build_model(settings, env)
+    log = _log(
+        model, cluster, folder, run or _new_run(folder, world, settings, model), False, False
+    )
+    log.recipe_of = lambda policy: Recipe(
+        lambda env: PolicyAgent(policy, ReplicasInCluster(batch_of(env), provisioner), {})
+    )
+    _learn(model, cluster, log, verbose)
+
+
+def _new_run(folder: Path, world: Scenario, settings: Settings, model: Any) -> runs.Run:
+    task = TASKS[world.task]
+    run = runs.describe_run(world, settings, model.policy, task.adapter.layout, task.agent_keys)
+    runs.create_run(folder, run, world)
+    return run
 
 
 def _plan(
@@ -170,13 +220,12 @@ def _sampled(scenario: Scenario, settings: Settings, nodes: int | None) -> Scena
     return scenario if whole else task.sampled(scenario, nodes or 0)
 
 
-def _resume(model: Any, log: Checkpoints) -> None:
-    """The best so far is scored again, since another release may measure it otherwise."""
+def _score_best_again(model: Any, log: Checkpoints) -> None:
+    """Another release may measure it otherwise, and a cluster's other learner may have moved on."""
     run, task, policy = log.run, TASKS[log.run.task], model.policy
-    restore(model, log.folder, run, task.adapter.layout)
     spaces = policy.observation_space, policy.action_space
     best = stored_policy(log.folder, run, spaces, model.env.scenario)
-    score = log.play(policy_recipe(best, task, log.folder)).mean(log.objective)
+    score = log.play(log.recipe_of(best)).mean(log.objective)
     scored = run.best and run.best.model_copy(update={"score": score})
     layout = task.adapter.layout
     weights = runs.late_weights(log.scenario, run.settings, layout)
@@ -208,11 +257,11 @@ def _start_from_search(model: Any, world: Scenario, log: Checkpoints, verbose: b
         return log.sign * metrics[log.objective]
 
     budget = budget.model_copy(update={"seed": budget.seed + run.settings.seed})
-    scorer.start_from(search(kind.form, adapter.batch, budget, loss, adapter.from_choices, verbose))
+    weights = search(kind.form, adapter.batch, budget, loss, adapter.from_choices, verbose)
+    scorer.start_from(weights, getattr(adapter.batch, "profile", 0))
     make_folder(start)
     save_weights(start, model.policy)
-    score = log.play(log.learner()).mean(log.objective)
-    runs.write_run(start, run.model_copy(update={"best": runs.Validation(steps=0, score=score)}))
+    runs.write_run(start, run)
 
 
 def _checked_device(device: str) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -77,6 +77,10 @@ def _free(names: str, context: str = "") -> dict[str, float]:
     return {f"{context}*{name}".lstrip("*"): 0.0 for name in names.split()}
 
 
+def _by(feature: str, contexts: str) -> dict[str, float]:
+    return {f"{context}*{feature}": 0.0 for context in contexts.split()}
+
+
 NODES = LinearPolicy(
     Layout(head=place.POD_FEATURES + place.TOTAL_FEATURES, row=place.NODE_FEATURES),
     # Roughly FGD.
@@ -89,15 +93,28 @@ POOLS = LinearPolicy(
         {"can_add": -1, "takes_any": 2.5, "worth_for_price": 1, "overspend": -0.5, "replaces": 2}
         | {"spare*can_add": -1, "booting*can_add": -0.5, "dearness": -0.5}
         | _free("takes takes_all leaves_little cpu_waste memory_waste price_share size")
-        | _free("demand_trend*can_add demand_peak*can_add"),
+        | _by("can_add", "demand_trend demand_peak"),
         {"utilization": -0.5, "quiet": 0.3, "spare_after": 1, "unserved*can_drain": -2}
         | _free("can_drain evicts dearness since_launch*can_drain")
-        | _free("demand_trend*can_drain demand_peak*can_drain"),
+        | _by("can_drain", "demand_trend demand_peak"),
     ),
     sharpness=15,
     waits=True,
 )
-CLUSTER_POOLS = replace(POOLS, layout=Layout(head=cluster.NODES_HEAD, row=cluster.NODES_ROW))
+CLUSTER_POOLS = LinearPolicy(
+    Layout(head=cluster.NODES_HEAD, row=cluster.NODES_ROW),
+    (
+        {"can_add": -0.7, "takes_any": 3, "worth_for_price": 1, "dearness": -1, "room": -0.7}
+        | {"price_share": -0.5}
+        | _free("spot size")
+        | _by("can_add", "asked nodes_to_load load_now load_10m load_ahead late booting"),
+        {"room_after": 1.5, "strain": -1, "quiet": 0.3, "unserved*can_drain": -2}
+        | _free("can_drain utilization evicts dearness price_share")
+        | _by("can_drain", "nodes_to_load load_now load_10m load_ahead since_launch since_drain"),
+    ),
+    sharpness=40,
+    waits=True,
+)
 CANDIDATES = LinearPolicy(
     Layout(head=colocate.HEAD_FEATURES, row=colocate.CANDIDATE_FEATURES),
     # The greedy rule on the true score.

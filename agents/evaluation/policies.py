@@ -22,12 +22,16 @@ from ..tasks import TASKS, objective_of, sign
 from ..tasks.base import Task
 
 
-def policy_recipe(policy: Any, task: Task, folder: Path | None = None) -> Recipe:
+def policy_recipe(
+    policy: Any, task: Task, folder: Path | None = None, late_weight: float | None = None
+) -> Recipe:
     """A policy that is in memory. `folder` is its run's, if it has one."""
 
     def build(env: Any) -> Agent:
         plug_inner_run(batch_of(env), folder)
-        return PolicyAgent(policy, task.adapter(batch_of(env)), {})
+        agent = PolicyAgent(policy, task.adapter(batch_of(env)), {})
+        agent.late_weight = late_weight
+        return agent
 
     return Recipe(build)
 

@@ -143,8 +143,8 @@ def _from_object(agent: Any, scenario: Scenario) -> Recipe:
 def _from_policy(holder: Any, scenario: Scenario) -> Recipe:
     from .policies import policy_recipe
 
-    folder = getattr(holder, "folder", None)
-    return _declared(holder, policy_recipe(holder.policy, TASKS[scenario.task], folder))
+    folder, shown = getattr(holder, "folder", None), getattr(holder, "late_weight", None)
+    return _declared(holder, policy_recipe(holder.policy, TASKS[scenario.task], folder, shown))
 
 
 def _from_model(model: Any, scenario: Scenario) -> Recipe:

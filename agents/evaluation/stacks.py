@@ -1,6 +1,7 @@
 """`hpa+kube-scheduler+karpenter`: an agent for each of a cluster's three roles."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -82,21 +83,21 @@ def stack_recipe(
 
 
 def _part_names(name: str, scenario: ClusterScenario) -> list[str] | None:
-    if "+" in name and not Path(name).exists():
+    if "+" in name and not os.path.exists(name):
         if name.count("+") != 2:
             raise InputError(f"agent {name}: a stack is REPLICAS+PLACEMENT+NODES")
         return name.split("+")
     head, task = name.split(":")[0].removesuffix(TUNED), None
     if head == PRETRAINED:
         return [name] * len(ROLES)
-    if (Path(name) / RUN_RECORD).is_file():
+    if os.path.isfile(Path(name) / RUN_RECORD):
         from ..core.runs import read_run
 
         task = read_run(Path(name)).task
     for role in ROLES if head != "random" else ():
         if task == TASK_OF[role] or head in _rules(role):
             return [name if own == role else getattr(scenario.controllers, own) for own in ROLES]
-    is_word = name.replace("-", "").isalnum() and not Path(name).exists()
+    is_word = name.replace("-", "").isalnum() and not os.path.exists(name)
     if is_word and name not in TASKS["cluster"].baselines:
         hint = suggest(head, [*(rule for role in ROLES for rule in _rules(role)), PRETRAINED])
         raise InputError(f"agent {name}: no such run folder, or rule for any role; {hint}")

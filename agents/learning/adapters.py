@@ -6,13 +6,13 @@ import numpy as np
 from gymnasium import spaces
 
 from scaleenv import InputError
-from scaleenv.control.placement.profile import PROFILES
 from scaleenv.envs.autoscale import observation as autoscale
 from scaleenv.envs.autoscale.credit import Credit
 from scaleenv.envs.reclaim import observation as reclaim
 from scaleenv.jit import Bools, Floats, Ints
+from scaleenv.model.cluster import BOOTING, READY
 
-from ..baselines.searched import CANDIDATES, CLUSTER_POOLS, NODES, POOLS
+from ..baselines.searched import CANDIDATES, NODES, POOLS
 from ..core.runs import Layout
 
 _EVENT_PRICE = 0.1  # of a service's cores for a step: what a change of its count has to gain
@@ -79,46 +79,10 @@ class Provisioning(Adapter):
 
     def potentials(self) -> Floats:
         """The observation shows no dollars, though a node's price is paid for a while."""
-        pools, batch = self.batch.pools, self.batch
-        prices = (pools.fleet.pools["price"][pools.cluster.nodes["kind"]] * pools.staying()).sum(
-            axis=1
-        )
-        margin = Provisioning.usual_cost_index * pools.gauges["demand"] - prices
+        batch, fleet = self.batch, self.batch.pools.fleet
+        prices = (fleet.sizes[..., READY] + fleet.sizes[..., BOOTING]) @ fleet.pools["price"]
+        margin = self.usual_cost_index * batch.pools.gauges["demand"] - prices
         return self.scale * margin * _NODE_HOURS * (not batch.terminates) / batch.usual
-
-
-class NodesAndProfile(Provisioning):
-    """In a cluster, it sees the pools, and leaves the replicas to their own policy or rule."""
-
-    layout, policy = CLUSTER_POOLS.layout, "ClusterPolicy"
-    usual_cost_index, scale, keeps_masks = 2.5, 0.1, False
-
-    def __init__(self, batch: Any) -> None:
-        super().__init__(batch)
-        self.observation_space = spaces.Box(-1.0, 1.0, batch.node_columns.shape, np.float32)
-        self.action_space = spaces.MultiDiscrete([len(PROFILES), batch.pools.pool_actions.n])
-
-    def observations(self, observations: Floats) -> Floats:
-        return observations.take(self.batch.node_columns, axis=-1)
-
-    def actions(self, actions: Ints) -> Ints:
-        whole = np.zeros((len(actions), len(self.batch.limits)), np.int64)
-        for i, role in enumerate(("placement", "nodes")):
-            if role in self.batch.columns:
-                whole[:, self.batch.columns[role]] = actions[:, i, None]
-        return whole
-
-    def masks(self) -> Bools:
-        return np.hstack(
-            [np.ones((self.batch.size, len(PROFILES)), bool), self.batch.pools.masks()]
-        )
-
-    def potentials(self) -> Floats:
-        """None: a node's price without the lateness that it saves would teach it to add none."""
-        return np.zeros(self.batch.size)
-
-    def from_choices(self, choices: Ints) -> Ints:
-        return self.actions(np.stack([np.full_like(choices, PROFILES.index("pack")), choices], 1))
 
 
 class PerService(Adapter):

@@ -13,6 +13,7 @@ from scaleenv import InputError
 
 from ..core.episodes import Played
 from ..core.files import replacing
+from ..core.interface import Recipe
 from ..core.runs import CHECKPOINT, MODEL, WEIGHTS, Layout, Run, Validation, write_run
 from .acting import load_weights
 from .tensorboard import TensorBoardLog
@@ -22,6 +23,7 @@ class Checkpoints(TensorBoardLog):
     """Saves at each validation, and keeps the best one's weights."""
 
     show: Callable[[int], None]  # the steps so far
+    recipe_of: Callable[[Any], Recipe]  # a policy
 
     def __init__(self, folder: Path, run: Run, objective: str, sign: int) -> None:
         settings = run.settings

@@ -77,13 +77,13 @@ class Scorer(nn.Module):
         return self.critic(torch.cat([head, rows.mean(dim=1), rows.amax(dim=1)], dim=1))
 
     @torch.no_grad()
-    def start_from(self, searched: Floats) -> None:
+    def start_from(self, searched: Floats, profile: int) -> None:
         self.linear.copy_(torch.from_numpy(searched) * self.searched_sharpness / self.sharpness)
         self.linear[:, 1:] /= self.context
         self.to_scores.zero_()
-        if self.to_profiles:  # the search had the profile `pack`
+        if self.to_profiles:  # the search had that one
             self.to_profiles.weight.zero_()
-            self.to_profiles.bias.zero_()[PROFILES.index("pack")] = 3 / self.sharpness
+            self.to_profiles.bias.zero_()[profile] = 5 / self.sharpness
 
     def _parts(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         rows = observations[:, self.head :].unflatten(1, (-1, self.width))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..baselines.base import RandomAgent
 from ..baselines.searched import SearchedInCluster
 from ..core.comparison import Comparison
-from ..learning.adapters import NodesAndProfile
+from ..learning.cluster import NodesAndProfile
 from . import autoscale
 from .base import Task
 from .charts.canvas import Chart, first_episodes

@@ -1,25 +1,26 @@
 algo: maskable-ppo
-steps: 800_000
-replica_steps: 10
-envs: 64
-twins: 8
+steps: 400_000
+replica_steps: 25
+envs: 128
+twins: 4
 checkpoints: 4
-validation_episodes: 24
+validation_episodes: 64
 # The budget of a `search` to start from.
-searched: {population: 32, generations: 20, episodes: 4}
+searched: {population: 32, generations: 16, episodes: 3}
 
 # What each algorithm changes of the above. Any other keeps Stable-Baselines3's defaults.
 algorithms:
   maskable-ppo: &ppo
+    search: {}
     decay: true
     hyperparameters:
-      learning_rate: 0.005
+      learning_rate: 0.001
       n_steps: 128
-      batch_size: 512
-      n_epochs: 3
-      gamma: 0.985
+      batch_size: 1024
+      n_epochs: 2
+      gamma: 0.994 # with a shorter horizon, a drain never seems to pay for its evictions
       gae_lambda: 0.9
-      ent_coef: 0.01
+      ent_coef: 0.001
       max_grad_norm: 5
       policy_kwargs:
         hidden: 32

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from scaleenv import InputError, load_scenario
-from scaleenv_agents import evaluate, make_ppo, make_vec_env, train
+from scaleenv_agents import evaluate, make_agent, make_ppo, make_vec_env, train
 from scaleenv_agents.core.runs import read_run
 from scaleenv_agents.core.settings import load_settings
 
@@ -89,3 +89,11 @@ def test_the_policy_moves_toward_the_count_that_it_wants_at_any_size(count):
         env = gym.make("scaleenv/Autoscale-v0", overrides=keys | load)
         env.step(policy.predict(env.reset(seed=0)[0], deterministic=True)[0])
         assert env.unwrapped.batch.targets.item() == expected
+
+
+def test_an_agent_keeps_its_late_weight_when_it_is_evaluated_as_an_object():
+    name = "pretrained:late_weight=100"
+    agent = make_agent(name, gym.make("scaleenv/Autoscale-v0"))
+    frame = evaluate("autoscale/diurnal", {"made": agent, "named": name, "plain": "pretrained"}, 1)
+    made, named, plain = frame["replica_hours"]
+    assert made == named > plain

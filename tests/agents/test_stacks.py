@@ -138,3 +138,16 @@ def test_tuning_finds_the_same_on_any_number_of_cores(monkeypatch, tmp_path):
         monkeypatch.setenv("SCALEENV_TUNING_CACHE", str(tmp_path / cores))
         found.append(resolve("reactive-tuned+pack+karpenter", two).options)
     assert found[0] == found[1] != {}
+
+
+def test_a_stack_may_be_longer_than_a_files_name():
+    options = "".join(
+        f":{own.name}.{key}=1"
+        for own in SCENARIO.services
+        for key in ("min", "band", "slack", "catch_up", "burst")
+    )
+    assert len(options) > 255
+    assert (
+        len(set(costs(f"predictive{options}+spread+cluster-autoscaler", f"predictive{options}")))
+        == 1
+    )

@@ -11,7 +11,7 @@ from ...control.guards import GuardState, grant, reach
 from ...jit import Bools, Floats, Ints, Record, Records, inline, kernel, record, step_kernel
 
 MODES = ("relative", "replicas", "ratio")
-RELATIVE, _REPLICAS, _RATIO = range(3)
+RELATIVE, _REPLICAS, RATIO = range(3)
 
 # Each moves by at least one replica, so the factors next to 1 are "-1" and "+1" at any size.
 RELATIVE_FACTORS = (0.5, 0.7, 0.8, 0.9, 0.99999, 1.0, 1.00001, 1.15, 1.3, 1.6, 2.5)
@@ -102,7 +102,7 @@ def _choices(mode: int, max_replicas: int) -> int:
 
 @inline
 def _in_space(mode: int, action: float, spec: Record) -> bool:
-    if mode == _RATIO:
+    if mode == RATIO:
         return -1.0 <= action <= 1.0
     return 0.0 <= action < _choices(mode, spec.max_replicas) and action == int(action)
 
@@ -111,7 +111,7 @@ def _in_space(mode: int, action: float, spec: Record) -> bool:
 def _wanted(mode: int, action: float, current: int) -> int:
     if mode == _REPLICAS:
         return int(action)
-    if mode == _RATIO:
+    if mode == RATIO:
         # Half a replica stands in for none, so that zero can be left and reached.
         return math.floor(max(current, 0.499) * LARGEST_RATIO**action + 0.5)
     factor = RELATIVE_FACTORS[int(action)]

@@ -29,22 +29,30 @@ class Credit:
         readings = self.batch.readings
         return np.minimum(readings["since_up"], readings["since_down"]) <= self.batch.interval
 
-    def blame(self) -> Floats:
+    def by_waits(self, prices: Floats | float = 1.0) -> Floats:
         """[row, service]: an entry's late work goes to the services on its way, by their waits."""
         batch, visits = self.batch, self.visits
-        specs, actual, usage = batch.services.specs, batch.services.actual, batch.services.usage
-        missed = usage["late"] + usage["dropped"]
+        actual, usage = batch.services.actual, batch.services.usage
+        missed, work = usage["late"] + usage["dropped"], usage["outside"] * actual["work"] * prices
         if len(visits) == 1:
-            return usage["outside"] * actual["work"] * missed
+            return work * missed
         # For what is late with no wait at all, each would add replicas only to pass the blame on.
         for row in np.flatnonzero(batch.clocks["step"] == 1):
             self.floors[row] = late_by_work(actual[row], batch.services.calls)
-        missed = usage["outside"] * actual["work"] * np.maximum(missed - self.floors, 0)
+        missed = work * np.maximum(missed - self.floors, 0)
         waits = usage["own_wait_square"] / (usage["arrived"] + 1e-12) + 1e-12
-        blame = waits * ((missed / (waits @ visits.T)) @ visits)
-        # On full nodes, those who hold idle cores are as much at fault as those who queue.
-        idle = usage["pod_seconds"] - usage["served"] / actual["replica_rps"]
-        idle = np.maximum(idle, 0) * specs["cpu"] + 1e-30
-        holding = missed.sum(axis=1, keepdims=True) * idle / idle.sum(axis=1, keepdims=True)
-        crowded = batch.readings["pending"].any(axis=1, keepdims=True)
+        return waits * ((missed / (waits @ visits.T)) @ visits)
+
+    def blame(self) -> Floats:
+        """On full nodes, those who hold idle cores are as much at fault as those who queue."""
+        services, blame = self.batch.services, self.by_waits()
+        if len(self.visits) == 1:
+            return blame
+        idle = (
+            services.usage["pod_seconds"]
+            - services.usage["served"] / services.actual["replica_rps"]
+        )
+        idle = np.maximum(idle, 0) * services.specs["cpu"] + 1e-30
+        holding = blame.sum(axis=1, keepdims=True) * idle / idle.sum(axis=1, keepdims=True)
+        crowded = self.batch.readings["pending"].any(axis=1, keepdims=True)
         return np.where(crowded, (blame + holding) / 2, blame)

@@ -13,7 +13,7 @@ from ...model.fleet import reset_fleet
 from ...scenario.cluster import ROLES, ClusterScenario
 from ...scenario.units import HOUR
 from ...workloads.streams import Split
-from ..autoscale.actions import RELATIVE, relative_counts
+from ..autoscale.actions import RATIO, RELATIVE, relative_counts
 from ..autoscale.batch import AutoscaleBatch
 from ..batch import Batch
 from ..features import labelled
@@ -72,8 +72,7 @@ class ClusterBatch(Batch):
         }
         self.action_space = spaces.MultiDiscrete(self.limits)
         self.actions = np.zeros((size, len(self.limits)))
-        weights = np.array([pod.weight for pod in pools.classes])
-        self.outlook = build_outlook(pools.fleet, weights, apps.readings, apps.trends, pools.gauges)
+        self.outlook = build_outlook(pools, apps)
         self.outlook_at = pools.observations.shape[1]
         self.services_at = (
             self.outlook_at + len(OUTLOOK_FEATURES) + len(ROOM_FEATURES) * len(scenario.pools)
@@ -171,9 +170,11 @@ class ClusterBatch(Batch):
         np.maximum(counts - self.apps.readings["replicas"], 0, out=self.pools.fleet.asked)
 
     def foresee(self, actions: Ints) -> None:
-        """Count the pods that these `relative` actions will ask for among those that need nodes."""
+        """Count the pods that the autoscaler's actions will ask for among those that need nodes."""
         replicas, most = self.apps.readings["replicas"], self.apps.services.specs["max_replicas"]
-        wanted = relative_counts(most.max())[replicas, np.reshape(actions, replicas.shape)]
+        wanted = np.reshape(actions, replicas.shape)
+        if self.apps.mode == RELATIVE:
+            wanted = relative_counts(most.max())[replicas, wanted]
         self._ask_for(np.minimum(wanted, most))
 
     def observe_nodes(self, mask: Bools) -> None:
@@ -185,7 +186,7 @@ class ClusterBatch(Batch):
         self.apps.updates += 1
         self.observations[:, self.services_at :] = self.apps.observations
         # One with a memory cannot be asked ahead: a reset of other rows would ask it twice.
-        is_pure = getattr(self.autoscaler, "stateless", False) and self.apps.mode == RELATIVE
+        is_pure = getattr(self.autoscaler, "stateless", False) and self.apps.mode != RATIO
         if is_pure and "nodes" in self.agents_roles and "replicas" not in self.agents_roles:
             self.foreseen = self._autoscale()
             self.foresee(self.foreseen)

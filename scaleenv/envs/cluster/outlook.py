@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
-from ...jit import Bools, Floats, Records, inline, record, step_kernel
+from ...jit import Bools, Floats, Ints, Records, inline, record, step_kernel
 from ...model.cluster import BOOTING, GPU, READY
 from ...model.fleet import Fleet
-from ...model.pods import PENDING
+from ...model.pods import NOBODY, PENDING, RUNNING
 from ...model.rules import FITS
 from ...model.seasons import SEASONS
 from ...structs import Struct
+from ..autoscale.batch import AutoscaleBatch
 from ..features import squash, write
+from ..provision.pools import ObservedPools
 
 OUTLOOK_FEATURES = (
     "asked",
@@ -25,8 +27,9 @@ OUTLOOK_FEATURES = (
     "late",
     "cluster_size",
 )
-ROOM_FEATURES = ("room", "room_after")
+ROOM_FEATURES = ("room", "room_after", "strain")
 _AS_CHEAP = 1.25  # as the cheapest pool for a service, for the price of what is allocatable
+_CALM = 0.7  # of a service's capacity
 _TINY = 1e-6
 
 _POOL = record(probe=np.int64, holds=np.float64)  # a pod class, and how many an empty node takes
@@ -37,15 +40,16 @@ class Outlook(Struct):
     readings: Records  # [env, service]
     trends: Records  # [env, service]
     gauges: Records  # [env]
+    offers: Records  # [env, pool]
+    lost: Ints  # [env, service]: scratch
     pools: Records
     suits: Bools  # [pool, service]: whether the pool is among the cheapest for it
     smallest: float  # node, by the price of what is allocatable
 
 
-def build_outlook(
-    fleet: Fleet, weights: Floats, readings: Records, trends: Records, gauges: Records
-) -> Outlook:
+def build_outlook(observed: ObservedPools, apps: AutoscaleBatch) -> Outlook:
     """A pool's room is measured in pods of the service that it suits and that costs most in all."""
+    fleet, weights = observed.fleet, [pod.weight for pod in observed.classes]
     cluster, own = fleet.cluster, fleet.pools
     holds = cluster.allocatable[:, None] / np.maximum(cluster.requests[..., 0], _TINY)
     holds = np.where(cluster.requests[..., 0] > 0, holds, np.inf).min(axis=2) // 1
@@ -56,7 +60,8 @@ def build_outlook(
     pools = np.zeros(len(own), _POOL)
     pools["probe"] = (suits * weights * fleet.workloads["price"]).argmax(axis=1)
     pools["holds"] = holds[np.arange(len(own)), pools["probe"]]
-    return Outlook(fleet, readings, trends, gauges, pools, suits, own["allocatable_price"].min())
+    tables = apps.readings, apps.trends, observed.gauges, observed.offers, 0 * fleet.asked
+    return Outlook(fleet, *tables, pools, suits, own["allocatable_price"].min())
 
 
 @step_kernel
@@ -100,13 +105,32 @@ def look_ahead(outlook: Outlook, at: int, mask: Bools, observations: Floats) -> 
             load, price = outlook.smallest, fleet.workloads[own.probe].price
             for service, trend in enumerate(outlook.trends[env]):
                 load += outlook.suits[pool, service] * fleet.workloads[service].price * trend.recent
-            row = squash(4.0 * room * price / load), squash(4.0 * (room - own.holds) * price / load)
+            row = (
+                squash(4.0 * room * price / load),
+                squash(4.0 * (room - own.holds) * price / load),
+                _strain(outlook, env, outlook.offers[env, pool].drain),
+            )
             write(observations[env], at + len(head) + pool * len(row), row)
 
 
 @inline
 def _ratio(amount: float, reference: float, gain: float) -> float:
     return squash(2.0 * gain * (amount - reference) / (amount + reference))
+
+
+@inline
+def _strain(outlook: Outlook, env: int, node: int) -> float:
+    """The most that any service's load would be over its ready pods, without those on the node."""
+    pods, lost, most = outlook.fleet.pods, outlook.lost[env], 0.0
+    at = NOBODY if node < 0 else pods.lists[env, node].first
+    while at != NOBODY:
+        lost[pods.table[env, at].pod_class] += pods.table[env, at].phase == RUNNING
+        at = pods.table[env, at].next
+    for service, reading in enumerate(outlook.readings[env]):
+        if lost[service]:
+            load = reading.slowdown * outlook.trends[env, service].now
+            most, lost[service] = max(most, load / (reading.ready - lost[service] + _TINY)), 0
+    return squash(4.0 * (max(most, _CALM) - _CALM))
 
 
 @inline
