@@ -6,6 +6,7 @@ from ...control.pools.trial import Trial, add_node, await_booting, undo, want_pe
 from ...jit import Bools, Floats, Ints, Records, record, step_kernel
 from ...model.fleet import Fleet
 from ...model.node_life import charge, free_slot, launch
+from ...model.pods import delete_terminated
 from ...model.replicas import resize, restack
 from ...model.services import Services
 
@@ -73,4 +74,7 @@ def pay(
         account.pending += fleet.pods.ledgers[env].waiting
         for i, dollars in enumerate((work, -charge(fleet, env, fleet.interval), -late)):
             terms[env, i] = dollars / prices[1]
+        delete_terminated(
+            fleet.pods, env
+        )  # or the nodes' controller would count their room as taken
         rewards[env] = terms[env, 0] + terms[env, 1] + terms[env, 2]
