@@ -122,8 +122,8 @@ def _learn(model: Any, world: Scenario, log: Checkpoints, verbose: bool) -> None
             _score_best_again(model, log)
         elif searches and (folder / runs.START / runs.RECORD).exists():
             score = log.play(log.learner()).mean(log.objective)
-            best = runs.Validation(steps=0, score=score)
-            runs.write_run(folder / runs.START, run.model_copy(update={"best": best}))
+            scored = run.model_copy(update={"best": runs.Validation(steps=0, score=score)})
+            runs.write_run(folder / runs.START, scored)
         with progress_bar(f"training {settings.algo}", settings.steps, verbose) as log.show:
             model.learn(settings.steps - run.steps_done, log, reset_num_timesteps=False)
     except (KeyboardInterrupt, SystemError):  # Numba may turn the first into the second

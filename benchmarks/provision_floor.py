@@ -32,9 +32,8 @@ def main() -> None:
                 bills.append(price + cheapest(tuple(left)))
         return min(bills)
 
-    floors = [
-        cheapest(tuple(row)) for row in fleet.pods.census["pods"][:, fleet.order, PENDING].tolist()
-    ]
+    pending = fleet.pods.census["pods"][:, fleet.order, PENDING]
+    floors = [cheapest(tuple(row)) for row in pending.tolist()]
     optimal = evaluate("provision/batch", ["optimal"], BATCHES)["bill_usd"]
     print(f"the best sequence of nodes is {sum(floors) / optimal.sum() - 1:.1%} over optimal")
 

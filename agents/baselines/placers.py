@@ -58,7 +58,7 @@ class Placer(Baseline):
             for row in np.flatnonzero(pod_classes >= 0).tolist():
                 scores[row] = self._own_scores(name, row, pod_classes[row])
         keys, steps = batch.pods.ledgers["key"], batch.accounts["steps"]
-        return self.scheduler.decide(batch.cluster, batch.survey.choices, pod_classes, keys, steps)
+        return self.scheduler.decide(batch.survey.choices, pod_classes, keys, steps)
 
     def _own_scores(self, name: str, row: int, pod_class: int) -> Floats:
         batch = self.batch

@@ -83,21 +83,22 @@ def stack_recipe(
 
 
 def _part_names(name: str, scenario: ClusterScenario) -> list[str] | None:
-    if "+" in name and not os.path.exists(name):
+    exists = os.path.exists(name)  # noqa: PTH110, as Path raises for a name that is too long
+    if "+" in name and not exists:
         if name.count("+") != 2:
             raise InputError(f"agent {name}: a stack is REPLICAS+PLACEMENT+NODES")
         return name.split("+")
     head, task = name.split(":")[0].removesuffix(TUNED), None
     if head == PRETRAINED:
         return [name] * len(ROLES)
-    if os.path.isfile(Path(name) / RUN_RECORD):
+    if exists and (Path(name) / RUN_RECORD).is_file():
         from ..core.runs import read_run
 
         task = read_run(Path(name)).task
     for role in ROLES if head != "random" else ():
         if task == TASK_OF[role] or head in _rules(role):
             return [name if own == role else getattr(scenario.controllers, own) for own in ROLES]
-    is_word = name.replace("-", "").isalnum() and not os.path.exists(name)
+    is_word = name.replace("-", "").isalnum() and not exists
     if is_word and name not in TASKS["cluster"].baselines:
         hint = suggest(head, [*(rule for role in ROLES for rule in _rules(role)), PRETRAINED])
         raise InputError(f"agent {name}: no such run folder, or rule for any role; {hint}")

@@ -141,11 +141,8 @@ def test_tuning_finds_the_same_on_any_number_of_cores(monkeypatch, tmp_path):
 
 
 def test_a_stack_may_be_longer_than_a_files_name():
-    options = "".join(
-        f":{own.name}.{key}=1"
-        for own in SCENARIO.services
-        for key in ("min", "band", "slack", "catch_up", "burst")
-    )
+    keys = ("min", "band", "slack", "catch_up", "burst")
+    options = "".join(f":{own.name}.{key}=1" for own in SCENARIO.services for key in keys)
     assert len(options) > 255
     assert (
         len(set(costs(f"predictive{options}+spread+cluster-autoscaler", f"predictive{options}")))

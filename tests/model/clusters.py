@@ -57,5 +57,5 @@ class Bench:
         choices["fits"] = True if among is None else among
         profile = profile if isinstance(profile, Profile) else Profile(**profile)
         scheduler = Scheduler([profile], self.cluster, self.resources)
-        scheduler.decide(self.cluster, choices, [pod], [0], [0])
+        scheduler.decide(choices, [pod], [0], [0])
         return scheduler.sheet.totals[0, : choices["fits"].sum()].tolist()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...jit import Floats, Ints, Record, Records, inline, record, step_kernel
+from ...jit import Floats, Ints, Records, inline, record, step_kernel
 from ...model.binding import fits
 from ...model.cluster import CPU, MEMORY, Cluster
 from ...model.rules import PREFERENCE
@@ -30,6 +30,7 @@ ORDER = record(
 
 
 class Worksheet(Struct):
+    cluster: Cluster
     profiles: Records
     orders: Records  # [env]
     own_weights: Floats
@@ -50,6 +51,7 @@ class Scheduler:
         size, nodes = cluster.nodes.shape
         own = [weight for name, weight in profiles[0].weights.items() if name not in SCORERS]
         self.sheet = Worksheet(
+            cluster=cluster,
             profiles=np.concatenate([profile.table(cluster, resources) for profile in profiles]),
             orders=np.zeros(size, ORDER),
             own_weights=np.array(own, float),
@@ -60,28 +62,26 @@ class Scheduler:
             seen=np.zeros((size, cluster.counts.shape[1] + 1), np.int8),
         )
 
-    def decide(
-        self, cluster: Cluster, choices: Records, pod_classes: Ints, keys: Ints, steps: Ints
-    ) -> Ints:
+    def decide(self, choices: Records, pod_classes: Ints, keys: Ints, steps: Ints) -> Ints:
         """A node for each environment's pod; 0 where there is none."""
         orders = self.sheet.orders
         orders["pod_class"], orders["key"], orders["step"] = pod_classes, keys, steps
-        _decide_all(self.sheet, cluster, choices)
+        _decide_all(self.sheet, choices)
         return orders["node"].copy()
 
 
 @step_kernel
-def _decide_all(sheet: Worksheet, cluster: Cluster, choices: Records) -> None:
+def _decide_all(sheet: Worksheet, choices: Records) -> None:
     for env, order in enumerate(sheet.orders):
         order.node = 0
         if order.pod_class >= 0:
-            choose(sheet, cluster, choices[env], env, True)
+            choose(sheet, choices[env], env, True)
 
 
 @inline
-def choose(sheet: Worksheet, cluster: Cluster, choices: Records, env: int, surveyed: bool) -> None:
+def choose(sheet: Worksheet, choices: Records, env: int, surveyed: bool) -> None:
     """Fill in the order's node. Unless they are `surveyed`, nodes are filtered as they are met."""
-    order = sheet.orders[env]
+    order, cluster = sheet.orders[env], sheet.cluster
     profile, found, node = sheet.profiles[order.profile], 0, order.start * (order.step > 0)
     for _ in range(len(choices)):
         if choices[node].fits if surveyed else fits(cluster, env, order.pod_class, node):
@@ -100,7 +100,7 @@ def choose(sheet: Worksheet, cluster: Cluster, choices: Records, env: int, surve
         if profile.weights[scorer] != 0.0 and (
             surveyed or _varies(scorer, cluster, order.pod_class)
         ):
-            _score(scorer, profile, cluster, choices, env, order.pod_class, nodes, sheet)
+            _score(sheet, scorer, choices, env, nodes)
             _add(totals, scores, profile.weights[scorer])
     for scorer in range(len(sheet.own_weights)):
         for i, node in enumerate(nodes):
@@ -124,17 +124,8 @@ def _varies(scorer: int, cluster: Cluster, pod_class: int) -> bool:
 
 
 @inline
-def _score(
-    scorer: int,
-    profile: Record,
-    cluster: Cluster,
-    choices: Records,
-    env: int,
-    pod_class: int,
-    nodes: Ints,
-    sheet: Worksheet,
-) -> None:
-    scores = sheet.scores[env]
+def _score(sheet: Worksheet, scorer: int, choices: Records, env: int, nodes: Ints) -> None:
+    cluster, scores, pod_class = sheet.cluster, sheet.scores[env], sheet.orders[env].pod_class
     if scorer in (_TAINTS, _NODE_AFFINITY):
         taints = scorer == _TAINTS
         preference_scores.static_preference(cluster, env, pod_class, taints, nodes, scores)
@@ -142,23 +133,18 @@ def _score(
         preference_scores.pod_affinity(cluster, env, pod_class, nodes, scores)
     elif scorer == _SPREAD:
         preference_scores.topology_spread(cluster, env, pod_class, nodes, scores, sheet.seen[env])
+    elif scorer == _FGD:
+        for i, node in enumerate(nodes):
+            scores[i] = fgd_score(choices[node].change)
     else:
         for i, node in enumerate(nodes):
-            scores[i] = _score_node(scorer, profile, cluster, choices[node], env, pod_class, node)
+            scores[i] = _score_node(sheet, scorer, env, node)
 
 
 @inline
-def _score_node(
-    scorer: int,
-    profile: Record,
-    cluster: Cluster,
-    choice: Record,
-    env: int,
-    pod_class: int,
-    node: int,
-) -> int:
-    if scorer == _FGD:
-        return fgd_score(choice.change)
+def _score_node(sheet: Worksheet, scorer: int, env: int, node: int) -> int:
+    order, cluster = sheet.orders[env], sheet.cluster
+    profile, pod_class = sheet.profiles[order.profile], order.pod_class
     if scorer == _BEST_FIT:
         return gpu_scores.best_fit(cluster, profile, env, pod_class, node)
     if scorer == _DOT_PRODUCT:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...jit import Ints, Record, Records, inline, record
 from ...model.binding import fits, roomy_devices, tightest_devices
-from ...model.cluster import GPU, Cluster
+from ...model.cluster import GPU
 from ...model.fragmentation import fragmented, fragmented_after, typical_pods
 from ...model.pods import Pods
 from ...scenario.pods import DEVICE, PodClass
@@ -30,13 +30,18 @@ CACHED = record(change=np.float64, devices=np.uint32, changes=np.int32)
 
 
 class Survey(Struct):
+    pods: Pods
+    main: int  # resource
+    rule: int  # for devices
     typical: Records
     shapes: Ints  # [pod class]: its row of the cache, or -1
     choices: Records  # [env, node]
     cache: Records  # [env, shape, node]
 
 
-def build_survey(cluster: Cluster, classes: Sequence[PodClass], main: int) -> Survey:
+def build_survey(
+    pods: Pods, classes: Sequence[PodClass], main: int, rule: int = TIGHTEST
+) -> Survey:
     """Pods of one shape do the same to a node, so the commonest shapes share their results."""
     keys = [(pod.cpu, pod.gpus, pod.memory * (main != GPU)) for pod in classes]
     weights: dict[object, float] = defaultdict(float)
@@ -44,9 +49,12 @@ def build_survey(cluster: Cluster, classes: Sequence[PodClass], main: int) -> Su
         weights[key] += pod.weight
     commonest = sorted(weights, key=lambda key: -weights[key])[:_CACHED_SHAPES]
     rows = {key: row for row, key in enumerate(commonest)}
-    size, nodes = cluster.nodes.shape
+    size, nodes = pods.cluster.nodes.shape
     return Survey(
-        typical=typical_pods(cluster, classes, main),
+        pods=pods,
+        main=main,
+        rule=rule,
+        typical=typical_pods(pods.cluster, classes, main),
         shapes=np.array([rows.get(key, -1) for key in keys], np.int64),
         choices=np.zeros((size, nodes), CHOICE),
         cache=np.zeros((size, len(rows), nodes), CACHED),
@@ -54,17 +62,15 @@ def build_survey(cluster: Cluster, classes: Sequence[PodClass], main: int) -> Su
 
 
 @inline
-def survey_nodes(
-    survey: Survey, pods: Pods, main: int, rule: int, env: int, pod_class: int
-) -> float:
+def survey_nodes(survey: Survey, env: int, pod_class: int) -> float:
     """Fill the choices for this class, or for no pod if it is -1. Returns all fragmentation."""
-    cluster, total = pods.cluster, 0.0
+    cluster, total = survey.pods.cluster, 0.0
     for node, choice in enumerate(survey.choices[env]):
-        changes = pods.lists[env, node].changes
+        changes = survey.pods.lists[env, node].changes
         was_out = choice.changes == changes and not choice.fits
         if choice.changes != changes:
             choice.changes = changes
-            choice.fragmented = fragmented(cluster, survey.typical, main, env, node)
+            choice.fragmented = fragmented(cluster, survey.typical, survey.main, env, node)
         total += choice.fragmented
         choice.fits = pod_class >= 0 and fits(cluster, env, pod_class, node)
         choice.as_before = was_out and not choice.fits
@@ -75,26 +81,18 @@ def survey_nodes(
         if shape >= 0 and cached.changes == changes:
             choice.change, choice.devices = cached.change, cached.devices
             continue
-        _try_devices(choice, cluster, survey.typical, main, rule, env, node, pod_class)
+        _try_devices(survey, choice, env, node, pod_class)
         if shape >= 0:
             cached.change, cached.devices, cached.changes = choice.change, choice.devices, changes
     return total
 
 
 @inline
-def _try_devices(
-    choice: Record,
-    cluster: Cluster,
-    typical: Records,
-    main: int,
-    rule: int,
-    env: int,
-    node: int,
-    pod_class: int,
-) -> None:
+def _try_devices(survey: Survey, choice: Record, env: int, node: int, pod_class: int) -> None:
     """FGD tries each device, and takes the first with the best score. Others try the tightest."""
+    cluster, typical, main = survey.pods.cluster, survey.typical, survey.main
     pod, devices = cluster.classes[pod_class], cluster.devices[env, node]
-    each, best = rule == FGD and 0 < pod.share < DEVICE, -1
+    each, best = survey.rule == FGD and 0 < pod.share < DEVICE, -1
     for device in range(len(devices) if each else 1):
         if each and (devices[device] < pod.share or _repeats(devices, device)):
             continue

@@ -12,28 +12,11 @@ from ...model.node_life import free_slot, nodes_in
 from ...scenario.units import INSTANT, MINUTE, Duration
 from ...structs import Struct
 from ...workloads.streams import uniform
+from . import rule
+from . import trial as what_if
 from .manager import NodePoolManager
-from .rule import (
-    COMMON_FIELDS,
-    MOST_CANDIDATES,
-    NodeRule,
-    RuleOptions,
-    begin_scale_down,
-    begin_scale_up,
-    fits_elsewhere,
-    keep_all,
-)
-from .trial import (
-    Trial,
-    add_node,
-    amount_left,
-    is_removable,
-    mark,
-    price_left,
-    undo,
-    unserved,
-    utilization,
-)
+from .rule import COMMON_FIELDS, MOST_CANDIDATES, NodeRule, RuleOptions
+from .trial import Trial, add_node, amount_left, mark, price_left, undo, unserved
 
 Expander = Literal["least-waste", "price", "most-pods", "least-nodes", "priority", "random"]
 EXPANDERS = get_args(Expander)
@@ -65,8 +48,35 @@ class _Memory(Struct):
     unneeded_since: Floats  # [env, node]
 
 
+@step_kernel
+def _decide(
+    all_settings: Records, memory: _Memory, trial: Trial, mask: Bools, wanted: Bools
+) -> None:
+    settings, fleet = all_settings[0], trial.fleet
+    for env, totals in enumerate(fleet.totals):
+        if not mask[env]:
+            continue
+        rule.keep_all(trial, env, wanted[env])
+        for node, stays in enumerate(wanted[env]):
+            if totals.step == 0 or not stays:
+                memory.unneeded_since[env, node] = math.inf
+        begun, scans = rule.begin_scale_up(settings, trial, env), 0
+        # One pool grows in a scan, and a step holds several scans.
+        while unserved(trial, env) and scans * _SCAN < (1 if settings.stepwise else fleet.interval):
+            _estimate_all(memory, trial, env, scans)
+            pool = _expand(memory)
+            if pool < 0:
+                break
+            _grow(memory.orders[pool], trial, env, pool, wanted[env])
+            scans += 1
+        if scans == 0:
+            rule.begin_scale_down(settings, trial, env, begun, wanted[env])
+            _scale_down(settings, memory.unneeded_since[env], trial, env, wanted[env])
+        undo(trial, env, 0)
+
+
 class ClusterAutoscaler(NodeRule):
-    options_type, settings_type = ClusterAutoscalerOptions, SETTINGS
+    options_type, settings_type, kernel = ClusterAutoscalerOptions, SETTINGS, _decide
 
     def __init__(
         self, options: ClusterAutoscalerOptions, manager: NodePoolManager, stepwise: bool
@@ -83,43 +93,11 @@ class ClusterAutoscaler(NodeRule):
             unneeded_since=np.full(fleet.machines.shape, math.inf),
         )
 
-    def decide(self, trial: Trial, mask: Bools) -> Bools:
-        _decide(self.settings, self.memory, trial, mask, self.wanted)
-        return self.wanted
-
-
-@step_kernel
-def _decide(
-    all_settings: Records, memory: _Memory, trial: Trial, mask: Bools, wanted: Bools
-) -> None:
-    settings, fleet = all_settings[0], trial.fleet
-    for env, totals in enumerate(fleet.totals):
-        if not mask[env]:
-            continue
-        keep_all(trial, env, wanted[env])
-        for node, stays in enumerate(wanted[env]):
-            if totals.step == 0 or not stays:
-                memory.unneeded_since[env, node] = math.inf
-        begun, scans = begin_scale_up(settings, trial, env), 0
-        # One pool grows in a scan, and a step holds several scans.
-        while unserved(trial, env) and scans * _SCAN < (1 if settings.stepwise else fleet.interval):
-            _estimate_all(memory, trial, env, scans)
-            pool = _expand(memory)
-            if pool < 0:
-                break
-            _grow(memory.orders[pool], trial, env, pool, wanted[env])
-            scans += 1
-        if scans == 0:
-            begin_scale_down(settings, trial, env, begun, wanted[env])
-            _scale_down(settings, memory.unneeded_since[env], trial, env, wanted[env])
-        undo(trial, env, 0)
-
 
 @routine
 def _grow(order: Ints, trial: Trial, env: int, pool: int, wanted: Bools) -> int:
     """First fit decreasing on as many new nodes as help."""
-    fleet = trial.fleet
-    nodes = 0
+    fleet, nodes = trial.fleet, 0
     while unserved(trial, env):
         before, node = mark(trial, env), free_slot(fleet, env, pool)
         if node < 0 or not add_node(trial, env, order, node):
@@ -132,7 +110,7 @@ def _grow(order: Ints, trial: Trial, env: int, pool: int, wanted: Bools) -> int:
 @inline
 def _estimate_all(memory: _Memory, trial: Trial, env: int, scan: int) -> None:
     fleet, cluster = trial.fleet, trial.cluster
-    before, pods, worth = mark(trial, env), unserved(trial, env), price_left(trial, env)
+    before, pods, price = mark(trial, env), unserved(trial, env), price_left(trial, env)
     cpu, bytes_ = amount_left(trial, env, CPU), amount_left(trial, env, MEMORY)
     totals, existing = fleet.totals[env], len(memory.estimated) - nodes_in(fleet, env, ABSENT)
     key, draw = fleet.pods.ledgers[env].key, totals.step + totals.launches
@@ -141,7 +119,7 @@ def _estimate_all(memory: _Memory, trial: Trial, env: int, scan: int) -> None:
         used = (cpu - amount_left(trial, env, CPU)) / own.capacity[CPU]
         used += (bytes_ - amount_left(trial, env, MEMORY)) / own.capacity[MEMORY]
         dearness = (nodes * own.price + _STABILIZER) / (
-            worth - price_left(trial, env) + _STABILIZER
+            price - price_left(trial, env) + _STABILIZER
         )
         has_gpus = cluster.allocatable[pool, GPU] > 0
         scores = (
@@ -190,13 +168,13 @@ def _scale_down(settings: Record, since: Floats, trial: Trial, env: int, wanted:
         for node in range(slots - 1, -1, -1):
             if not wanted[node] or (fleet.pods.lists[env, node].pods > 0) != occupied:
                 continue
-            idle = utilization(fleet, env, node) < settings.threshold
+            idle = what_if.utilization(fleet, env, node) < settings.threshold
             tried += idle and occupied
             unneeded = (
                 idle
                 and tried <= MOST_CANDIDATES
-                and is_removable(trial, env, node)
-                and fits_elsewhere(settings, trial, env, node)
+                and what_if.is_removable(trial, env, node)
+                and rule.fits_elsewhere(settings, trial, env, node)
             )
             since[node] = min(since[node], now) if unneeded else math.inf
             due = not paused and now - since[node] >= settings.unneeded - INSTANT

@@ -9,19 +9,10 @@ from ...model.cluster import BOOTING, DRAINING, READY
 from ...scenario.pools import Disruption
 from ...scenario.units import INSTANT
 from ...structs import Struct
+from . import rule
 from .manager import NodePoolManager
 from .node_claims import BALANCED, EMPTY, NodePools, build_node_pools, cheapest_for_all, plan_node
-from .rule import (
-    COMMON_FIELDS,
-    MOST_CANDIDATES,
-    NodeRule,
-    RuleOptions,
-    begin_scale_down,
-    begin_scale_up,
-    fits_elsewhere,
-    keep_all,
-    move_pods,
-)
+from .rule import COMMON_FIELDS, MOST_CANDIDATES, NodeRule, RuleOptions
 from .trial import Trial, is_removable, mark, remove_node, undo, unserved
 
 _NONE, _FAILED = -1, -2
@@ -41,25 +32,6 @@ class _Memory(Struct):
     awaited: Ints  # [env, node]: the slot of the node that is to replace it
 
 
-class Karpenter(NodeRule):
-    options_type, settings_type = KarpenterOptions, record(**COMMON_FIELDS)
-
-    def __init__(self, options: KarpenterOptions, manager: NodePoolManager, stepwise: bool) -> None:
-        super().__init__(options, manager, stepwise)
-        given = {key: getattr(options, key) for key in options.model_fields_set - {"headroom"}}
-        self.memory = _Memory(
-            node_pools=build_node_pools(manager, given),
-            merits=np.zeros(self.wanted.shape[1]),
-            candidates=np.zeros(_MOST_TOGETHER, np.int64),
-            together=np.zeros(_MOST_TOGETHER, np.int64),
-            awaited=np.full(self.wanted.shape, _NONE, np.int64),
-        )
-
-    def decide(self, trial: Trial, mask: Bools) -> Bools:
-        _decide(self.settings, self.memory, trial, mask, self.wanted)
-        return self.wanted
-
-
 @step_kernel
 def _decide(
     all_settings: Records, memory: _Memory, trial: Trial, mask: Bools, wanted: Bools
@@ -68,20 +40,35 @@ def _decide(
     for env in range(len(mask)):
         if not mask[env]:
             continue
-        keep_all(trial, env, wanted[env])
+        rule.keep_all(trial, env, wanted[env])
         _count_budgets(memory, trial, env)
         _follow_replacements(memory.awaited[env], trial, env, wanted[env])
-        begun, grew = begin_scale_up(settings, trial, env), False
+        begun, grew = rule.begin_scale_up(settings, trial, env), False
         while not (grew and settings.stepwise):
             node = plan_node(memory.node_pools, trial, env)
             if node < 0:
                 break
             wanted[env, node] = grew = True
         if not grew:
-            begin_scale_down(settings, trial, env, begun, wanted[env])
+            rule.begin_scale_down(settings, trial, env, begun, wanted[env])
             if not _delete_empty(settings, memory, trial, env, wanted[env]):
                 _consolidate(settings, memory, trial, env, wanted[env])
         undo(trial, env, 0)
+
+
+class Karpenter(NodeRule):
+    options_type, settings_type, kernel = KarpenterOptions, record(**COMMON_FIELDS), _decide
+
+    def __init__(self, options: KarpenterOptions, manager: NodePoolManager, stepwise: bool) -> None:
+        super().__init__(options, manager, stepwise)
+        given = {key: getattr(options, key) for key in options.model_fields_set - {"headroom"}}
+        self.memory = _Memory(
+            node_pools=build_node_pools(manager, given),
+            merits=np.zeros(manager.fleet.machines.shape[1]),
+            candidates=np.zeros(_MOST_TOGETHER, np.int64),
+            together=np.zeros(_MOST_TOGETHER, np.int64),
+            awaited=np.full(self.wanted.shape, _NONE, np.int64),
+        )
 
 
 @inline
@@ -135,7 +122,7 @@ def _delete_empty(settings: Record, memory: _Memory, trial: Trial, env: int, wan
         memory.merits[node] = 0.0
         if not (wanted[node] and quiet and own.allowed > 0 and is_removable(trial, env, node)):
             continue
-        if host.pods == 0 and fits_elsewhere(settings, trial, env, node):
+        if host.pods == 0 and rule.fits_elsewhere(settings, trial, env, node):
             wanted[node], deleted, own.allowed = False, True, own.allowed - 1
         elif host.pods and own.consolidation != EMPTY:
             memory.merits[node] = _price(trial, env, node) / (1 + host.pods)
@@ -189,7 +176,7 @@ def _try_move(settings: Record, memory: _Memory, trial: Trial, env: int, nodes: 
         price, all_spot = price + pool.price, all_spot and pool.spot
         possible &= is_removable(trial, env, node)
         remove_node(trial, env, node)
-    move_pods(settings, trial, env, memory.node_pools.order)
+    rule.move_pods(settings, trial, env, memory.node_pools.order)
     replacement, saved = _NONE, 1.0
     if possible and unserved(trial, env):
         # Spot nodes are not replaced by spot nodes, nor several by one of their own kind.

@@ -15,10 +15,11 @@ from ...scenario.pods import PodClass
 from ...scenario.units import HOUR
 from ..placement.profile import PROFILES, SCORERS, Profile, named_profiles
 from ..placement.scheduler import Scheduler, Worksheet, choose
-from ..placement.survey import TIGHTEST, Survey, build_survey, survey_nodes
+from ..placement.survey import Survey, build_survey, survey_nodes
 from .trial import Trial, add_node, build_trial, price_left, undo, want_pending
 
 _FGD = SCORERS.index("fgd")
+_SCORE, _ASK, _RESUME = range(3)
 
 
 class NodePoolManager:
@@ -27,7 +28,7 @@ class NodePoolManager:
         self.fleet = fleet = build_fleet(scenario, classes, scenario.interval, size)
         self.pods, self.cluster, self.trial = fleet.pods, fleet.cluster, build_trial(fleet)
         self.main = GPU if any(pod.gpus for pod in classes) else CPU
-        self.survey = build_survey(self.cluster, classes, self.main)
+        self.survey = build_survey(self.pods, classes, self.main)
         # If it is set, it names a node for each row's `current` pod, in place of the scorers.
         self.placer: Callable[[Bools], Ints] | None = None
         self.offer_profiles(None)
@@ -54,11 +55,11 @@ class NodePoolManager:
     def schedule(self, mask: Bools, at_once: bool = False) -> None:
         """Bring the nodes up to the present, and bind the pending pods that fit."""
         placer, asking = None if at_once else self.placer, mask.copy()
-        tables = self.fleet, self.survey, self.sheet, self.main, at_once, bool(placer)
-        _schedule(*tables, False, asking)
+        tables = self.fleet, self.survey, self.sheet, at_once
+        _schedule(*tables, _ASK if placer else _SCORE, asking)
         while placer and asking.any():
             self.sheet.orders["node"] = placer(asking)
-            _schedule(*tables, True, asking)
+            _schedule(*tables, _RESUME, asking)
 
     def staying(self) -> Bools:
         phases = self.cluster.nodes["phase"]
@@ -80,17 +81,10 @@ class NodePoolManager:
 
 @step_kernel
 def _schedule(
-    fleet: Fleet,
-    survey: Survey,
-    sheet: Worksheet,
-    main: int,
-    at_once: bool,
-    asks: bool,
-    resumes: bool,
-    mask: Bools,
+    fleet: Fleet, survey: Survey, sheet: Worksheet, at_once: bool, mode: int, mask: Bools
 ) -> None:
-    """If it `asks`, a row stays masked at each pod, and `resumes` with its order's node."""
-    pods = fleet.pods
+    """If it asks, a row stays masked at each pod, and resumes with its order's node."""
+    pods, asks, resumes = fleet.pods, mode != _SCORE, mode == _RESUME
     for env, ledger in enumerate(pods.ledgers):
         if not mask[env]:
             continue
@@ -102,9 +96,9 @@ def _schedule(
             order.pod_class, order.key, order.step = pod.pod_class, ledger.key, ledger.placed
             surveys = asks or sheet.profiles[order.profile].weights[_FGD] != 0.0
             if surveys and not answered:
-                survey_nodes(survey, pods, main, TIGHTEST, env, pod.pod_class)
+                survey_nodes(survey, env, pod.pod_class)
             if not asks:
-                choose(sheet, fleet.cluster, survey.choices[env], env, surveys)
+                choose(sheet, survey.choices[env], env, surveys)
             elif not answered:
                 break
             node = order.node if pod.node == NOBODY else pod.node

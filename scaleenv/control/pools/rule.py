@@ -1,6 +1,6 @@
 """What the node autoscalers share: they say which slots should have a node."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,9 +32,11 @@ class RuleOptions(Section):
     headroom: int = Field(0, ge=0, le=MOST_HEADROOM)
 
 
-class NodeRule(ABC):
+class NodeRule:
     options_type: ClassVar[type[RuleOptions]]
     settings_type: ClassVar[np.dtype[np.void]]
+    kernel: ClassVar[Callable[..., None]]
+    memory: Any
 
     def __init__(self, options: Any, manager: NodePoolManager, stepwise: bool) -> None:
         self.settings = np.zeros(1, self.settings_type)
@@ -46,9 +48,10 @@ class NodeRule(ABC):
         self.settings["expendable"] = -_ANY_PRIORITY
         self.wanted = np.zeros(manager.fleet.machines.shape, np.bool_)
 
-    @abstractmethod
     def decide(self, trial: Trial, mask: Bools) -> Bools:
         """[env, slot]: whether it should have a node. The array is reused."""
+        type(self).kernel(self.settings, self.memory, trial, mask, self.wanted)
+        return self.wanted
 
 
 @inline

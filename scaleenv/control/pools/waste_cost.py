@@ -11,17 +11,9 @@ from ...model.cluster import CPU, MEMORY
 from ...model.fleet import Fleet
 from ...model.node_life import free_slot
 from ...scenario.units import Duration
+from . import rule
 from .manager import NodePoolManager
-from .rule import (
-    COMMON_FIELDS,
-    MOST_CANDIDATES,
-    NodeRule,
-    RuleOptions,
-    begin_scale_down,
-    begin_scale_up,
-    fits_elsewhere,
-    keep_all,
-)
+from .rule import COMMON_FIELDS, MOST_CANDIDATES, NodeRule, RuleOptions
 from .trial import (
     Trial,
     add_node,
@@ -46,19 +38,6 @@ class WasteCostOptions(RuleOptions):
     least_cost: float = Field(1.0, ge=0)
     form: Literal["current", "early"] = "current"
     delay_after_add: Duration = 0.0
-
-
-class WasteCost(NodeRule):
-    options_type, settings_type = WasteCostOptions, SETTINGS
-
-    def __init__(self, options: WasteCostOptions, manager: NodePoolManager, stepwise: bool) -> None:
-        super().__init__(options, manager, stepwise)
-        self.settings["early_form"] = options.form == "early"
-        self.dearest_first = np.argsort(-manager.fleet.pools["price"], kind="stable")
-
-    def decide(self, trial: Trial, mask: Bools) -> Bools:
-        _decide(self.settings, self.dearest_first, trial, mask, self.wanted)
-        return self.wanted
 
 
 @inline
@@ -98,8 +77,8 @@ def _decide(
     for env, totals in enumerate(fleet.totals):
         if not mask[env]:
             continue
-        keep_all(trial, env, wanted[env])
-        begun, grew = begin_scale_up(settings, trial, env), False
+        rule.keep_all(trial, env, wanted[env])
+        begun, grew = rule.begin_scale_up(settings, trial, env), False
         while not (grew and settings.stepwise):
             node = _best_node(settings, trial, env)
             if node < 0:
@@ -110,9 +89,18 @@ def _decide(
             not grew
             and fleet.pods.ledgers[env].now - totals.last_launch >= settings.delay_after_add
         ):
-            begin_scale_down(settings, trial, env, begun, wanted[env])
+            rule.begin_scale_down(settings, trial, env, begun, wanted[env])
             _scale_down(settings, dearest_first, trial, env, wanted[env])
         undo(trial, env, 0)
+
+
+class WasteCost(NodeRule):
+    options_type, settings_type, kernel = WasteCostOptions, SETTINGS, _decide
+
+    def __init__(self, options: WasteCostOptions, manager: NodePoolManager, stepwise: bool) -> None:
+        super().__init__(options, manager, stepwise)
+        self.settings["early_form"] = options.form == "early"
+        self.memory = np.argsort(-manager.fleet.pools["price"], kind="stable")
 
 
 @inline
@@ -146,4 +134,4 @@ def _scale_down(
             occupied = fleet.pods.lists[env, node].pods > 0
             if not (occupied and tried >= MOST_CANDIDATES) and is_removable(trial, env, node):
                 tried += occupied
-                wanted[node] = not fits_elsewhere(settings, trial, env, node)
+                wanted[node] = not rule.fits_elsewhere(settings, trial, env, node)

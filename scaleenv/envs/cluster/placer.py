@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ...control.placement.survey import Survey
 from ...control.pools.manager import NodePoolManager
 from ...jit import Bools, Floats, Ints, Records, step_kernel
 from ...model.cluster import READY
-from ...model.pods import LEDGER, Pods
+from ...model.pods import LEDGER
 from ..place.observation import HEAD, NODE_FEATURES, Scales, build_scales, observe
 
 
@@ -24,15 +25,15 @@ class PolicyPlacer:
     def __init__(self, agent: Any, pools: NodePoolManager) -> None:
         counts = np.array([pool.max for pool in pools.scenario.pools])
         weights = np.array([pod.weight for pod in pools.classes])
-        self.agent, self.pods, self.choices = agent, pools.pods, pools.survey.choices
+        self.agent, self.survey = agent, pools.survey
         self.scales = build_scales(pools.cluster, counts, weights / weights.sum(), pools.main)
         self.shown = np.zeros(1, LEDGER)
         self.shown["main"] = pools.main
         width = placement_spaces(pools)[0].shape
-        self.observations = np.zeros((len(self.choices), *width), np.float32)
+        self.observations = np.zeros((len(pools.pods.ledgers), *width), np.float32)
 
     def __call__(self, mask: Bools) -> Ints:
-        _show(self.scales, self.shown, self.pods, self.choices, mask, self.observations)
+        _show(self.scales, self.shown, self.survey, mask, self.observations)
         nodes = np.zeros(len(mask), np.int64)
         nodes[mask] = self.agent.predict(self.observations[mask], deterministic=True)[0]
         return nodes
@@ -40,10 +41,10 @@ class PolicyPlacer:
 
 @step_kernel
 def _show(
-    scales: Scales, shown: Records, pods: Pods, choices: Records, mask: Bools, observations: Floats
+    scales: Scales, shown: Records, survey: Survey, mask: Bools, observations: Floats
 ) -> None:
-    ledger, cluster = shown[0], pods.cluster
-    for env, own in enumerate(pods.ledgers):
+    ledger, cluster, choices = shown[0], survey.pods.cluster, survey.choices
+    for env, own in enumerate(survey.pods.ledgers):
         if not mask[env]:
             continue
         ledger.nodes_in_use, ledger.waiting, fragmented = own.nodes_in_use, 1, 0.0
@@ -56,5 +57,5 @@ def _show(
                 allocatable = cluster.allocatable[slot.kind, resource]
                 ledger.capacity[resource] += allocatable
                 ledger.held[resource] += allocatable - cluster.free[env, node, resource, 0]
-        ledger.asked, pod_class = ledger.held[ledger.main], pods.table[env, own.current].pod_class
-        observe(scales, pods, ledger, choices[env], env, pod_class, fragmented, observations[env])
+        ledger.asked = ledger.held[ledger.main]
+        observe(scales, survey, ledger, env, fragmented, observations[env])

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from ...jit import Floats, Ints, Records, inline, kernel, whole
-from ...model.cluster import CPU, GPU, MEMORY, Cluster
+from ...control.placement.survey import Survey
+from ...jit import Floats, Ints, inline, kernel
+from ...model.cluster import CPU, GPU, MEMORY
+from ...model.pods import NOBODY
 from ...scenario.pods import DEVICE
 from ..afterstates import Afterstates
 from ..features import squash, write
@@ -19,19 +21,14 @@ _ALLOCATED, _ARRIVED, _PENDING = (
 
 @kernel
 def describe(
-    cluster: Cluster,
-    tables: Scales,
-    choices: Records,
-    pod_classes: Ints,
-    main: int,
-    continuing: bool,
-    observations: Floats,
-    into: Afterstates,
+    survey: Survey, tables: Scales, continuing: bool, observations: Floats, into: Afterstates
 ) -> None:
     """The features are centred, and about 1 in size."""
+    pods, cluster, main = survey.pods, survey.pods.cluster, survey.main
     scales, companion = tables.amounts[0], CPU if main == GPU else MEMORY
-    for env, pod_class in enumerate(pod_classes):
-        seen, request = observations[env], cluster.requests[max(pod_class, 0), :, 0]
+    for env, ledger in enumerate(pods.ledgers):
+        pod_class = 0 if ledger.current == NOBODY else pods.table[env, ledger.current].pod_class
+        seen, request = observations[env], cluster.requests[pod_class, :, 0]
         allocated = np.float64(seen[_ALLOCATED + min(main, 2)])
         totals = (
             6.0 * seen[_ARRIVED] - 2,
@@ -41,21 +38,21 @@ def describe(
             2.0 * seen[_PENDING],
             1.0 if continuing else 0.0,
         )
-        for node, choice in enumerate(choices[env]):
+        for node, choice in enumerate(survey.choices[env]):
             kind, free = cluster.nodes[env, node].kind, cluster.free[env, node, :, 0]
             size = cluster.allocatable[kind, main] * scales.per_largest[main]
             for placed in range(1 + choice.fits):
                 idle = free[main] - placed * request[main]
-                pods, per_idle = idle * scales.per_pod, 1 / max(idle, 1)
+                in_pods, per_idle = idle * scales.per_pod, 1 / max(idle, 1)
                 # The main resource that average pods could take with what is left of the others.
                 by_cpu = (free[companion] - placed * request[companion]) * scales.main_for[
                     companion
                 ]
                 by_memory = (free[MEMORY] - placed * request[MEMORY]) * scales.main_for[MEMORY]
                 own = (
-                    pods,
+                    in_pods,
                     2 * idle * scales.per_largest[main] - 1,
-                    2 * squash(pods) - 1,
+                    2 * squash(in_pods) - 1,
                     4 * squash(by_cpu * scales.per_pod / 2) - 2,
                     4 * squash(by_memory * scales.per_pod / 2) - 2,
                     4 * squash(by_cpu * per_idle) - 2,
@@ -66,7 +63,7 @@ def describe(
                     2 * size - 1,
                     3 * tables.pressure[kind],
                 )
-                share = placed * cluster.classes[max(pod_class, 0)].share
+                share = placed * cluster.classes[pod_class].share
                 devices = _devices(cluster.devices[env, node], choice.devices, share)
                 features = into.after[env, node] if placed else into.nodes[env, node]
                 write(features, 0, own + devices + totals)
@@ -75,7 +72,7 @@ def describe(
 @inline
 def _devices(devices: Ints, taken: int, share: int) -> tuple[float, ...]:
     """The idle devices, and the three largest parts of others."""
-    idle = parts = first = second = third = whole(0)
+    idle = parts = first = second = third = 0
     for device in range(len(devices)):
         left = devices[device] - share * (taken >> device & 1)
         idle += left == DEVICE

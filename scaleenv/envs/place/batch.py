@@ -66,10 +66,10 @@ class PlaceBatch(Batch):
             raise InputError(f"{source}: no pod that fits a node asks for a GPU or for CPU")
         self.streams = PodStreams(inventory.pods, scenario.arrivals, requests[:, self.main])
         self.terminates = isinstance(scenario.arrivals, Fill)
-        self.rule = DEVICE_RULES.index(scenario.device_rule)
         self.pods, self.arrivals = build_pods(self.cluster), np.zeros((size, 0), ARRIVAL)
         self.demand = self.streams.demand.copy()
-        self.survey = build_survey(self.cluster, self.classes, self.main)
+        rule = DEVICE_RULES.index(scenario.device_rule)
+        self.survey = build_survey(self.pods, self.classes, self.main, rule)
         chances = self.streams.chances * inventory.placeable
         counts = np.bincount(self.kinds)
         self.scales = build_scales(self.cluster, counts, chances / chances.sum(), self.main)
@@ -107,15 +107,7 @@ class PlaceBatch(Batch):
     def _advance(self, actions: Any) -> None:
         self._take(actions, self.actions)
         stepped = np.flatnonzero(self.running) if self.record else None
-        wrong = place(
-            self.pods,
-            self.arrivals,
-            self.survey,
-            self.accounts,
-            self.rule,
-            self.actions,
-            self.running,
-        )
+        wrong = place(self.survey, self.arrivals, self.accounts, self.actions, self.running)
         if wrong >= 0:
             raise InputError(f"action {self.actions[wrong]} is outside {self.action_space}")
         if not self.terminates:
@@ -136,8 +128,8 @@ class PlaceBatch(Batch):
     def report(self, mask: Bools) -> None:
         """Fill the observations for each ledger's `current` pod, or else for the next."""
         self._report(
-            self.pods, self.arrivals, self.demand, self.survey, self.scales, self.accounts,
-            self.rule, self.terminates, mask, self.observations, self.terms, self.rewards,
+            self.survey, self.arrivals, self.demand, self.scales, self.accounts,
+            self.terminates, mask, self.observations, self.terms, self.rewards,
         )  # fmt: skip
 
     def _write_log(self, rows: Ints) -> None:
@@ -188,9 +180,8 @@ class PlaceBatch(Batch):
         nodes, after = np.zeros((2, *self.cluster.nodes.shape, afterstates.WIDTH), np.float32)
         states = Afterstates(nodes, nodes, after)
         afterstates.describe(
-            self.cluster, self.scales, self.survey.choices, self.pod_classes().astype(np.int64),
-            self.main, not self.terminates, self.observations, states,
-        )  # fmt: skip
+            self.survey, self.scales, not self.terminates, self.observations, states
+        )
         if not self.terminates:  # a small pod always finds a node, so idle time says little
             nodes[..., 0] = after[..., 0] = -self.credits
         return states

@@ -5,9 +5,10 @@ The main resource is GPU, and its companion is CPU. Where there are no GPUs they
 
 import numpy as np
 
+from ...control.placement.survey import Survey
 from ...jit import Floats, Ints, Record, Records, inline, record
 from ...model.cluster import CPU, GPU, MEMORY, Cluster
-from ...model.pods import Pods
+from ...model.pods import NOBODY
 from ...model.rules import FITS
 from ...scenario.pods import DEVICE
 from ...structs import Struct
@@ -78,15 +79,10 @@ def build_scales(cluster: Cluster, counts: Ints, chances: Floats, main: int) -> 
 
 @inline
 def observe(
-    tables: Scales,
-    pods: Pods,
-    ledger: Record,
-    choices: Records,
-    env: int,
-    pod_class: int,
-    fragmented: float,
-    observation: Floats,
+    tables: Scales, survey: Survey, ledger: Record, env: int, fragmented: float, observation: Floats
 ) -> None:
+    pods, choices, current = survey.pods, survey.choices[env], survey.pods.ledgers[env].current
+    pod_class = NOBODY if current == NOBODY else pods.table[env, current].pod_class
     scales, cluster, nodes = tables.amounts[0], pods.cluster, len(choices)
     feasible, per_node = 0, 1.0 / nodes
     for node in range(nodes):

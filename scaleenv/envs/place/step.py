@@ -4,7 +4,7 @@ from ...control.placement.survey import RANDOM, Survey, random_device, survey_no
 from ...jit import Bools, Floats, Ints, Records, step_kernel
 from ...model.arrivals import start, wait_for_pod
 from ...model.fragmentation import fragmented
-from ...model.pods import NOBODY, Pods
+from ...model.pods import NOBODY
 from ...scenario.pods import DEVICE
 from ...workloads.streams import uniform
 from .accounts import settle
@@ -15,16 +15,10 @@ _DEVICE_STREAM = 0
 
 @step_kernel
 def place(
-    pods: Pods,
-    arrivals: Records,
-    survey: Survey,
-    accounts: Records,
-    rule: int,
-    actions: Floats,
-    mask: Bools,
+    survey: Survey, arrivals: Records, accounts: Records, actions: Floats, mask: Bools
 ) -> int:
     """Returns the first row whose action is outside the space, or -1."""
-    cluster = pods.cluster
+    pods, cluster = survey.pods, survey.pods.cluster
     for env, action in enumerate(actions):
         if mask[env] and not (0 <= action < cluster.nodes.shape[1] and action == int(action)):
             return env
@@ -49,7 +43,7 @@ def place(
             arrivals[env, pod.number].lifetime,
         )
         share, devices = cluster.classes[account.pod_class].share, choices[node].devices
-        drawn = rule == RANDOM and 0 < share < DEVICE
+        drawn = survey.rule == RANDOM and 0 < share < DEVICE
         if drawn:
             luck = uniform(ledger.key, _DEVICE_STREAM, pod.number, 0)
             devices = random_device(cluster.devices[env, node], share, luck)
@@ -63,13 +57,11 @@ def place(
 
 @step_kernel
 def report(
-    pods: Pods,
+    survey: Survey,
     arrivals: Records,
     demand: Ints,
-    survey: Survey,
     scales: Scales,
     accounts: Records,
-    rule: int,
     filling: bool,
     mask: Bools,
     observations: Floats,
@@ -77,6 +69,7 @@ def report(
     rewards: Floats,
 ) -> None:
     """Wait for the next pod, survey the nodes, price the last step, and stop rows that are over."""
+    pods = survey.pods
     for env in range(len(mask)):
         if not mask[env]:
             continue
@@ -85,8 +78,8 @@ def report(
             wait_for_pod(pods, arrivals[env], demand, env)
         over = ledger.current == NOBODY
         pod_class = -1 if over else pods.table[env, ledger.current].pod_class
-        total = survey_nodes(survey, pods, ledger.main, rule, env, pod_class)
-        observe(scales, pods, ledger, survey.choices[env], env, pod_class, total, observations[env])
+        total = survey_nodes(survey, env, pod_class)
+        observe(scales, survey, ledger, env, total, observations[env])
         settle(account, ledger, total, filling, over, terms[env])
         rewards[env] = terms[env, 0] + terms[env, 1]
         mask[env] = not over or account.steps == 0
