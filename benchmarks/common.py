@@ -2,9 +2,12 @@
 
 import argparse
 import os
+import subprocess
+import tempfile
 import time
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,19 @@ def timed_run(scenario: Scenario, folder: Path, seed: int, **settings: Any) -> f
         train(scenario, folder, seed=seed, overwrite=True, **settings)
         timing.write_text(f"{time.process_time() - began:.1f}")
     return float(timing.read_text())
+
+
+@contextmanager
+def packages_of(commit: str) -> Iterator[str]:
+    """A folder that has them as they were then, for PYTHONPATH."""
+    names = {"scaleenv": "scaleenv", "agents": "scaleenv_agents", "configs": "scaleenv_configs"}
+    with tempfile.TemporaryDirectory() as folder:
+        for source, package in names.items():
+            archive = subprocess.check_output(
+                ["git", "archive", f"--prefix={package}/", f"{commit}:{source}"]
+            )
+            subprocess.run(["tar", "-xC", folder], input=archive, check=True)
+        yield folder
 
 
 def print_header(*titles: str) -> None:

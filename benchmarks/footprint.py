@@ -1,12 +1,10 @@
-"""The time to an environment's first step, cold and compiled, and its memory over a long run.
+"""The time to an environment's first step once it is compiled, and its memory over a long run.
 
 python -m benchmarks.footprint Autoscale Reclaim
 """
 
-import os
 import subprocess
 import sys
-import tempfile
 
 from .common import print_header, print_row
 from .speed import BATCHES
@@ -26,18 +24,17 @@ for step in range(1, int(sys.argv[2]) + 1):
 """
 
 
-def run(name: str, cache: str, steps: int) -> list[float]:
-    command, variables = [sys.executable, "-c", _RUN, name, str(steps)], {"SCALEENV_CACHE": cache}
-    printed = subprocess.check_output(command, env=os.environ | variables)
+def run(name: str, steps: int) -> list[float]:
+    printed = subprocess.check_output([sys.executable, "-c", _RUN, name, str(steps)])
     return [float(figure) for figure in printed.split()]
 
 
 def main() -> None:
-    print_header("", "First step, cold", "Compiled", "Peak MiB after 20,000 and 200,000 steps")
+    print_header("", "First step, compiled", "Peak MiB after 20,000 and 200,000 steps")
     for name in sys.argv[1:] or BATCHES:
-        with tempfile.TemporaryDirectory() as cache:
-            (cold,), (warm, early, late) = run(name, cache, 0), run(name, cache, 200_000)
-        print_row(f"`{name}-v0`", f"{cold:.0f} s", f"{warm:.1f} s", f"{early:.0f} and {late:.0f}")
+        run(name, 2000)  # compiles
+        first, early, late = run(name, 200_000)
+        print_row(f"`{name}-v0`", f"{first:.1f} s", f"{early:.0f} and {late:.0f}")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ python -m benchmarks.training_speed 2871d4b
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-PACKAGES = {"scaleenv": "scaleenv", "agents": "scaleenv_agents", "configs": "scaleenv_configs"}
+from .common import packages_of
+
 # With the default settings and one validation, after a short run that compiles.
 TRAINING = """
 import json, sys, time
@@ -35,10 +35,7 @@ def steps_a_second(folder: Path, packages: str) -> float:
 
 def main() -> None:
     (commit,) = sys.argv[1:]
-    with tempfile.TemporaryDirectory() as name:
-        for source, package in PACKAGES.items():
-            archive = ["git", "archive", f"--prefix={package}/", f"{commit}:{source}"]
-            subprocess.run(["tar", "-xC", name], input=subprocess.check_output(archive), check=True)
+    with packages_of(commit) as name:
         now, then = (steps_a_second(Path(name), packages) for packages in ("", name))
     print(f"{now:,.0f} steps a second, against {then:,.0f} at {commit}: {now / then:.1f} x")
 

@@ -20,7 +20,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 Records: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of Records; kernels read its fields as attributes
 
-# Casts for kernels: Numba compiles a callee again for each width and constant that it is given.
+# Casts for kernels.
 whole = cast(Callable[[Any], int], np.int64)
 single = cast(Callable[[Any], float], np.float32)
 

@@ -16,7 +16,7 @@ from .adapters import Autoscaling, Provisioning
 
 _SPARE_HOURS = 0.8  # for which a node that no pod needs goes on costing
 _EVENT_PRICE = 0.06  # of a service's cores for a step
-_MARGINAL = 0.6  # of a node's price, for a pod: many fill room that is paid for already
+_MARGINAL = 0.7  # of a node's price, for a pod: many fill room that is paid for already
 
 
 class NodesAndProfile(Provisioning):

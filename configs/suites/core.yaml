@@ -41,9 +41,8 @@ groups:
     episodes: 60
     scenarios:
       - scenario: cluster/gpu-inference
-        anchors: [&defaults hpa+kube-scheduler+cluster-autoscaler, hpa-tuned+least-fragmentation+waste-cost-tuned]
-      - scenario: cluster/shop
-        anchors: [*defaults, hpa-tuned+spread+cluster-autoscaler-tuned]
+        anchors: &stacks [hpa+kube-scheduler+cluster-autoscaler, predictive-tuned+spread+cluster-autoscaler-tuned]
+      - {scenario: cluster/shop, anchors: *stacks}
   reclaim:
     anchors: [canonical, canonical-tuned]
     seeds: 1

@@ -1,12 +1,12 @@
 algo: maskable-ppo
-steps: 400_000
-replica_steps: 25
+steps: 200_000
+replica_steps: 50
 envs: 128
 twins: 4
-checkpoints: 4
+checkpoints: 2
 validation_episodes: 64
 # The budget of a `search` to start from.
-searched: {population: 32, generations: 16, episodes: 3}
+searched: {population: 32, generations: 18, episodes: 4}
 
 # What each algorithm changes of the above. Any other keeps Stable-Baselines3's defaults.
 algorithms:

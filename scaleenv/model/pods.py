@@ -87,11 +87,13 @@ def build_pods(cluster: Cluster, rows: int = 0, ranks: Sequence[Any] | None = No
     (size, nodes), classes = cluster.nodes.shape, cluster.classes
     keys = list(zip(-classes["priority"], ranks or [0] * len(classes), strict=True))
     places = {key: place for place, key in enumerate(sorted(set(keys)), start=nodes)}
+    lists = np.zeros((size, nodes + len(places) + 2), LIST)
+    lists["first"] = lists["last"] = NOBODY
     return Pods(
         cluster=cluster,
         ledgers=np.zeros(size, LEDGER),
         table=np.zeros((size, rows), POD),
-        lists=np.zeros((size, nodes + len(places) + 2), LIST),
+        lists=lists,
         census=np.zeros((size, len(classes)), CENSUS),
         queues=np.array([places[key] for key in keys]),
         terminating=nodes + len(places),

@@ -176,3 +176,11 @@ def test_the_nodes_shares_add_up_and_an_afterstate_is_what_the_step_makes(name):
             assert share == pytest.approx(batch.metrics(0)["allocated_pct"], abs=1e-3)
             checked += 1
     assert checked > 20
+
+
+@pytest.mark.parametrize(("least", "rises"), [(5.0, True), (1e-9, False)])
+def test_the_entropy_bonus_rises_only_under_its_floor_and_is_put_back(least, rises):
+    model = make_ppo(make_vec_env("scaleenv/Autoscale-v0", 4), n_steps=8, batch_size=32)
+    model.least_entropy, usual, seen = least, model.ent_coef, []
+    model.learn(128, lambda *_: seen.append(model.ent_coef) or True)
+    assert (max(seen), model.ent_coef) == (pytest.approx(usual * (8 if rises else 1)), usual)

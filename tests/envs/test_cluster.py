@@ -132,3 +132,65 @@ def test_pods_and_dollars_add_up_under_any_actions_and_faults(name):
 def test_wrong_clusters_are_explained(options, message):
     with pytest.raises(InputError, match=message):
         gym.make(ENV, **options)
+
+
+def test_an_add_grows_the_pool_to_fit_the_pending_pods():
+    options = {"control": "replicas,nodes", "action": "replicas", "pools": [pool(boot="10m")]}
+    env = small(service(rps=1, replicas=4), **options)
+    launches = []
+    for nodes in (0, 1, 1):
+        env.step([14, nodes])
+        launches.append(env.batch.metrics(0)["launches"])
+    assert launches == [0, 3, 4]
+
+
+def test_room_that_terminating_pods_are_about_to_free_brings_no_node():
+    env = small(
+        service(rps=1, replicas=4), control="replicas", action="replicas", guard={"kind": "none"}
+    )
+    for count in (2, 4, 4):
+        env.step([count])
+    assert env.batch.metrics(0)["launches"] == 0
+
+
+class Eight:
+    stateless = True
+
+    def predict(self, observation, **_):
+        return np.array([[8]]), None
+
+
+def test_the_nodes_agent_sees_what_the_autoscaler_is_about_to_ask_for():
+    env = small(service(rps=40, replicas=4), control="nodes", pools=[pool(boot=0)])
+    assert env.view(env.reset(seed=0)[0])["asked"] == pytest.approx(0, abs=1e-3)
+    env.plug("replicas", Eight(), "replicas")
+    seen = env.view(env.reset(seed=0)[0])
+    assert seen["asked"] > 0.5
+    assert (seen["takes_all"], seen["pending_no_room"]) == (1, 0)
+    assert seen["room_after"] < seen["room"] < 0
+    env.step([1])
+    assert env.batch.history(0)["pending"].tolist() == [0]
+
+
+def test_strain_tells_a_drain_that_would_overload_a_service():
+    def strain(rps):
+        env = small(
+            service(rps=rps, replicas=4),
+            control="replicas,nodes",
+            action="replicas",
+            pools=[pool(min=0, boot=0)],
+        )
+        env.step([4, 1])
+        return env.view(env.step([5, 0])[0])["strain"][0]
+
+    assert strain(10) == 0 < strain(75)
+
+
+def test_an_episode_is_the_same_when_nobody_reads_its_observations():
+    def rewards(observes):
+        env = gym.make(ENV, control="placement", episode="1h").unwrapped
+        env.batch.observes = observes
+        env.reset(seed=0)
+        return [env.step([0])[1] for _ in range(120)]
+
+    assert rewards(True) == rewards(False)

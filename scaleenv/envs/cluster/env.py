@@ -11,15 +11,17 @@ class ClusterEnv(SingleEnv):
     """Run replicas, placement and node pools together, and pay for nodes and for late work.
 
     ## Observation
-    That of `Provision-v0` (pending pods by cause, fragmentation, a row for each pool), then that
-    of `Autoscale-v0` (a row for each service). All are in [-1, 1]; `view(obs)` labels them.
+    That of `Provision-v0` (pending pods by cause, fragmentation, a row for each pool), then an
+    outlook on the load and the room that is left, then that of `Autoscale-v0` (a row for each
+    service). All are in [-1, 1]; `view(obs)` labels them.
 
     ## Action
     A `MultiDiscrete` of the roles that the option `control` names, in this order:
 
     - `replicas`: an `Autoscale-v0` action for each service.
     - `placement`: the scheduler's profile: spread, pack, least fragmentation or first fit.
-    - `nodes`: 0 does nothing; 1 + p adds a node to pool p; 1 + pools + p drains its emptiest.
+    - `nodes`: 0 does nothing; 1 + p adds a node to pool p, and more while pods lack one;
+      1 + pools + p drains its emptiest.
 
     The scenario's `controllers` run the rest, and `plug` hands a role to a trained policy. The
     masks of `action_masks()` are laid end to end; a masked action does nothing.
