@@ -24,7 +24,12 @@ class SparseSection(Section):
 
     @model_serializer(mode="wrap")
     def _without_unused(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {k: value for k, value in write(self).items() if value or k not in self.sparse_keys}
+        fields = type(self).model_fields
+        return {
+            key: value
+            for key, value in write(self).items()
+            if key not in self.sparse_keys or bool(value) != (fields[key].default is True)
+        }
 
 
 class Scenario(Section):

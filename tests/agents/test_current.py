@@ -372,9 +372,13 @@ def test_a_price_is_known_or_given(imported):
         scenario, said = imported(*objects, flags=flags)
         return [pool.hourly for pool in getattr(scenario, "pools", ())], said + lacks(scenario)
 
-    assert prices(*case("burstable-machines"))[0] == [0.0416, 0.0752, 0.1504]
-    assert prices(*case("burstable-machines"), flags="--machine t3.medium=0.03")[0][0] == 0.03
-    pool = node_pool(("node.kubernetes.io/instance-type", "In", ["m99.xlarge"]))
+    listed, burstable = [0.0416, 0.0752, 0.1504], case("burstable-machines")
+    assert prices(*burstable)[0] == pytest.approx([0.45 * price for price in listed])  # as spot
+    on_demand = {"key": "karpenter.sh/capacity-type", "operator": "In", "values": ["on-demand"]}
+    burstable[0]["spec"]["template"]["spec"]["requirements"].append(on_demand)
+    assert prices(*burstable)[0] == listed
+    assert prices(*burstable, flags="--machine t3.medium=0.03")[0][0] == 0.03
+    pool = node_pool(("node.kubernetes.io/instance-type", "In", ["m99.xlarge"]), on_demand.values())
     found, said = prices(workload(), pool)
     assert (found, "the price of m99.xlarge is not known" in said) == ([], True)
     assert prices(workload(), pool, flags="--machine m99.xlarge=0.3,4,16Gi")[0] == [0.3]

@@ -53,7 +53,8 @@ CASES = {
         # Nodes fail, or it would do to keep the first ones.
         {"episode": "1h", "control": "nodes", "late_weight": 30}
         | {f"pools.{i}.failures_per_day": 24 for i in (0, 1)},
-        "steps: 90_000, envs: 32, hyperparameters: {n_steps: 32, batch_size: 256, gamma: 0.97}",
+        "steps: 90_000, envs: 32, twins: 8, search: null, hyperparameters: "
+        "{n_steps: 32, batch_size: 256, gamma: 0.97, learning_rate: 0.005, ent_coef: 0.01}",
         "random",
     ),
 }

@@ -178,10 +178,10 @@ def test_strain_tells_a_drain_that_would_overload_a_service():
             service(rps=rps, replicas=4),
             control="replicas,nodes",
             action="replicas",
-            pools=[pool(min=0, boot=0)],
+            pools=[pool(8, boot=0)],
         )
         env.step([4, 1])
-        return env.view(env.step([5, 0])[0])["strain"][0]
+        return [env.view(env.step([5, 0])[0])["strain"][0] for _ in range(6)][-1]
 
     assert strain(10) == 0 < strain(75)
 

@@ -6,6 +6,8 @@ from model.pod_table import checked_pods
 from model.pool_worlds import WAIT, pool, run, scripted
 from model.worlds import service
 
+from scaleenv import load_scenario
+
 CASES = [({"priority": 5}, [1, 3]), ({"priority": 5, "preempts": False}, [3, 1]), ({}, [3, 1])]
 
 
@@ -40,3 +42,9 @@ def test_arriving_pods_preempt_and_that_is_an_eviction(monkeypatch, urgent, runn
     table = checked_pods(env.batch.pools.pods)
     assert [(table["pod_class"][table["node"] == 0] == own).sum() for own in (0, 1)] == running
     assert info["evictions"] == 3 - running[0]
+
+
+def test_a_pod_that_may_not_preempt_is_written_so():
+    scenario = load_scenario("autoscale/diurnal", {"services.0.preempts": False})
+    assert scenario.to_dict()["services"][0]["preempts"] is False
+    assert "preempts" not in load_scenario("autoscale/diurnal").to_dict()["services"][0]

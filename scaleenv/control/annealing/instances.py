@@ -91,7 +91,7 @@ def _sketch(data: DataSet) -> Sketch:
 
 @vectorised
 def _cost(sketch: Sketch, machine: int, comes: int, goes: int, more: int) -> float:
-    """With one app's instance added and another's taken away. -1 is none."""
+    """With one app's instance added and another's taken away. The last app is none."""
     own, total = sketch.machines[machine], single(0)
     load, plus, minus = sketch.loads[machine], sketch.curves[comes], sketch.curves[goes]
     per_core, tenants = own.per_core, single(own.tenants + more)
@@ -126,8 +126,9 @@ def _redraw(sketch: Sketch, paths: Records) -> None:
             load, curve = sketch.loads[path.target], sketch.curves[path.pod_class]
             for slot in range(_WIDTH):
                 load[slot] += curve[slot]
+    none = len(sketch.curves) - 1
     for machine in range(len(sketch.machines)):
-        sketch.machines[machine].cost = _cost(sketch, machine, -1, -1, 0)
+        sketch.machines[machine].cost = _cost(sketch, machine, none, none, 0)
 
 
 @step_kernel
@@ -156,7 +157,7 @@ def _search(
         one, other = paths[pick(members, key, 0, trial)], paths[pick(members, key, 1, trial)]
         here, goes, moving = whole(one.target), whole(one.pod_class), trial % _MOVES == 0
         there = pick(group, key, 1, trial) if moving else whole(other.target)
-        comes, more = (-1, 1) if moving else (whole(other.pod_class), 0)
+        comes, more = (len(sketch.curves) - 1, 1) if moving else (whole(other.pod_class), 0)
         first, second = sketch.machines[here], sketch.machines[there]
         memory = sketch.memory[goes] - sketch.memory[comes]
         if here == there or goes == comes or memory > second.memory or -memory > first.memory:

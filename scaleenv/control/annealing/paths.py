@@ -62,7 +62,7 @@ def earliest_round(rounds: Cluster, path: Record, target: int) -> int:
 @routine
 def reroute(rounds: Cluster, path: Record, target: int, leaves: int) -> None:
     """Unchecked. With NOWHERE for a target, the instance holds its home and nothing else."""
-    home = whole(path.home)
+    home = path.home
     for number in range(len(rounds.nodes)):
         was_home = path.target == home or number <= path.leaves
         is_home = target == home or number <= leaves
@@ -91,12 +91,12 @@ def _repelled(rounds: Cluster, path: Record, machine: int) -> bool:
 
 @routine
 def try_swap(rounds: Cluster, one: Record, other: Record) -> bool:
-    here, there = whole(one.target), whole(other.target)
+    here, there = one.target, other.target
     # Many swaps end here, at a fraction of the cost of lifting an instance and putting it back.
     if _repelled(rounds, one, there) or _repelled(rounds, other, here):
         return False
-    one_leaves, other_leaves = whole(one.leaves), whole(other.leaves)
-    reroute(rounds, other, whole(NOWHERE), whole(0))
+    one_leaves, other_leaves = one.leaves, other.leaves
+    reroute(rounds, other, NOWHERE, 0)
     if try_move(rounds, one, there):
         if try_move(rounds, other, here):
             return True

@@ -112,7 +112,7 @@ class ClusterBatch(Batch):
 
     def _begin(self, mask: Bools) -> None:
         apps, pools = self.apps, self.pools
-        apps.episodes, self.accounts[mask] = self.episodes, 0
+        apps.episodes, self.accounts[mask], pools.gauges[mask] = self.episodes, 0, 0
         apps.restart(mask)
         for row in np.flatnonzero(mask).tolist():
             span, hour = apps.steps * apps.interval, apps.clocks["time_of_day"][row]

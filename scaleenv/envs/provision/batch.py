@@ -59,6 +59,7 @@ class ProvisionBatch(Batch):
     def _begin(self, mask: Bools) -> None:
         pools, pods = self.pools, self.pools.pods
         self.accounts[mask] = self.advanced[mask] = pods.ledgers[mask] = pods.census[mask] = 0
+        pools.gauges[mask] = 0
         self.accounts["unit"][mask] = self.usual * (_BATCH_UNIT if self.terminates else 1)
         for row in np.flatnonzero(mask).tolist():
             self._draw(row)
