@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from scaleenv.control.pools.cluster_autoscaler import EXPANDERS, ClusterAutoscaler
 from scaleenv.control.pools.karpenter import Karpenter
+from scaleenv.control.pools.node_claims import CONSOLIDATIONS
 from scaleenv.control.pools.rule import NodeRule
 from scaleenv.control.pools.waste_cost import WasteCost
 from scaleenv.scenario.units import MINUTE
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 _MOST_HEADROOM = 32
-_CONSOLIDATIONS = ("underutilized", "balanced", "empty")
 
 
 class Provisioner(Baseline):
@@ -72,7 +72,7 @@ class KarpenterAgent(Provisioner):
     @staticmethod
     def suggest(trial: "Trial", scenario: Any) -> dict[str, Any]:
         return {
-            "consolidation": trial.suggest_categorical("consolidation", _CONSOLIDATIONS),
+            "consolidation": trial.suggest_categorical("consolidation", CONSOLIDATIONS),
             "consolidate_after": suggest_duration(trial, "after", 30 * MINUTE, scenario),
             "budget": trial.suggest_int("budget", 5, 100, log=True),
             "headroom": _suggest_headroom(trial),

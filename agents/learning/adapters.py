@@ -79,10 +79,14 @@ class Provisioning(Adapter):
 
     def potentials(self) -> Floats:
         """The observation shows no dollars, though a node's price is paid for a while."""
-        batch, fleet = self.batch, self.batch.pools.fleet
-        prices = (fleet.sizes[..., READY] + fleet.sizes[..., BOOTING]) @ fleet.pools["price"]
-        margin = self.usual_cost_index * batch.pools.gauges["demand"] - prices
+        batch = self.batch
+        margin = self.usual_cost_index * batch.pools.gauges["demand"] - self.hourly_bill()
         return self.scale * margin * _NODE_HOURS * (not batch.terminates) / batch.usual
+
+    def hourly_bill(self) -> Floats:
+        """[environment]: of the nodes that are ready or on their way."""
+        fleet = self.batch.pools.fleet
+        return (fleet.sizes[..., READY] + fleet.sizes[..., BOOTING]) @ fleet.pools["price"]
 
 
 class PerService(Adapter):

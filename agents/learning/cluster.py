@@ -7,7 +7,6 @@ from gymnasium import spaces
 
 from scaleenv.control.placement.profile import PROFILES
 from scaleenv.jit import Bools, Floats, Ints
-from scaleenv.model.cluster import BOOTING, READY
 from scaleenv.model.rules import FITS
 from scaleenv.scenario.units import HOUR
 
@@ -47,9 +46,8 @@ class NodesAndProfile(Provisioning):
     def potentials(self) -> Floats:
         """Spare nodes cost their price for a while, and so do pods that lack one."""
         batch, fleet, gauges = self.batch, self.batch.pools.fleet, self.batch.pools.gauges
-        bill = (fleet.sizes[..., READY] + fleet.sizes[..., BOOTING]) @ fleet.pools["price"]
         spare = gauges["supply"] - gauges["demand"] - fleet.asked @ fleet.workloads["price"]
-        hourly = np.maximum(spare * bill / (gauges["supply"] + 1e-9), -spare)
+        hourly = np.maximum(spare * self.hourly_bill() / (gauges["supply"] + 1e-9), -spare)
         return -self.scale * _SPARE_HOURS * hourly / batch.prices[1]
 
     def from_choices(self, choices: Ints) -> Ints:

@@ -13,7 +13,7 @@ from ...structs import Struct
 from .manager import NodePoolManager
 from .trial import Trial, add_node, mark, price_left, undo, unserved, want
 
-_POLICIES = get_args(Disruption.model_fields["consolidation"].annotation)
+CONSOLIDATIONS = get_args(Disruption.model_fields["consolidation"].annotation)
 UNDERUTILIZED, BALANCED, EMPTY = range(3)
 
 NODE_POOL = record(
@@ -47,7 +47,7 @@ def build_node_pools(manager: NodePoolManager, given: dict[str, object]) -> Node
     table = np.zeros(len(ranked), NODE_POOL)
     for row, (_, _, own) in zip(table, ranked, strict=True):
         own = own.model_copy(update=given)
-        row["consolidation"], row["budget"] = _POLICIES.index(own.consolidation), own.budget
+        row["consolidation"], row["budget"] = CONSOLIDATIONS.index(own.consolidation), own.budget
         row["consolidate_after"] = own.consolidate_after
         row["budget_nodes"] = 2**40 if own.budget_nodes is None else own.budget_nodes
     sizes = [(-pod.cpu, -pod.memory) for pod in manager.classes]
