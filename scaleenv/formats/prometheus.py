@@ -7,6 +7,7 @@ import os
 import time
 from dataclasses import dataclass
 from http.client import HTTPException, HTTPMessage
+from pathlib import Path
 from typing import IO, Any
 from urllib import request
 from urllib.error import HTTPError
@@ -18,6 +19,7 @@ from scaleenv.errors import InputError
 from scaleenv.formats.series_names import join_name
 
 TOKEN_VARIABLE = "SCALEENV_PROMETHEUS_TOKEN"
+TOKEN_FILE_VARIABLE = f"{TOKEN_VARIABLE}_FILE"
 USER_VARIABLE = "SCALEENV_PROMETHEUS_USER"
 PAGE_POINTS = 10_000  # the server refuses over 11,000
 MAX_POINTS = 10_000_000
@@ -87,8 +89,9 @@ def _series(entry: dict[str, Any]) -> Series:
 class Prometheus:
     """A server, such as `http://localhost:9090`. Each request has `timeout` seconds.
 
-    SCALEENV_PROMETHEUS_TOKEN, read at each request and never kept, is sent as a bearer token, or
-    as the password of SCALEENV_PROMETHEUS_USER. Every failure is a `PrometheusError`.
+    SCALEENV_PROMETHEUS_TOKEN, or the file that SCALEENV_PROMETHEUS_TOKEN_FILE names, is read at
+    each request and never kept. It is sent as a bearer token, or as the password of
+    SCALEENV_PROMETHEUS_USER. Every failure is a `PrometheusError`.
     """
 
     def __init__(self, url: str, timeout: float = 30.0) -> None:
@@ -126,8 +129,9 @@ class Prometheus:
 
     def _ask(self, endpoint: str, promql: str, parameters: dict[str, str]) -> list[Series]:
         asked = {"query": promql, "timeout": f"{self.timeout:.3f}"} | _WHOLE_ANSWER | parameters
+        token = _token()
         try:
-            reply = self._get(f"{self.url}/api/v1/{endpoint}?{urlencode(asked)}")
+            reply = self._get(f"{self.url}/api/v1/{endpoint}?{urlencode(asked)}", token)
             if is_partial(reply):
                 raise ValueError("the answer is partial: some of the server's storage is down")
             return parse_reply(reply)
@@ -136,12 +140,12 @@ class Prometheus:
             if isinstance(cause, TimeoutError):
                 cause = f"no answer within {self.timeout:g} s"
             text = getattr(cause, "strerror", None) or str(cause)
-        raise PrometheusError(f"{self.url}: {_without_secrets(text)}")
+        raise PrometheusError(f"{self.url}: {_without_secrets(text, token)}")
 
-    def _get(self, url: str) -> Any:
+    def _get(self, url: str, token: str) -> Any:
         deadline = time.monotonic() + self.timeout
         asking = request.Request(url, headers={"Accept": "application/json"})
-        if credentials := _authorization():
+        if credentials := _authorization(token):
             asking.add_unredirected_header("Authorization", credentials)
         proxies: dict[str, str] | None = {} if urlsplit(url).hostname in _LOOPBACK else None
         opener = request.build_opener(request.ProxyHandler(proxies), _SameServerOnly)
@@ -153,11 +157,11 @@ class Prometheus:
             body = _read_until(response, deadline)
         if response.status in (401, 403):
             advice = "check" if credentials else "put a token in"
-            raise ValueError(
-                f"access is refused (HTTP {response.status}); {advice} {TOKEN_VARIABLE}"
-            )
+            source = TOKEN_FILE_VARIABLE if os.environ.get(TOKEN_FILE_VARIABLE) else TOKEN_VARIABLE
+            raise ValueError(f"access is refused (HTTP {response.status}); {advice} {source}")
         try:
-            reply = json.loads(_without_secrets(body.decode()) if response.status != 200 else body)
+            is_fine = response.status == 200
+            reply = json.loads(body if is_fine else _without_secrets(body.decode(), token))
         except ValueError:
             reply = None
         if not isinstance(reply, dict) or (response.status != 200 and "error" not in reply):
@@ -197,18 +201,28 @@ def _origin(url: str) -> tuple[str, str, int] | None:
         return None
 
 
-def _authorization() -> str | None:
-    token, user = os.environ.get(TOKEN_VARIABLE, "").strip(), os.environ.get(USER_VARIABLE)
-    if not (token.isascii() and token.isprintable()):
-        raise ValueError(f"{TOKEN_VARIABLE} holds a line break or another character of no token")
+def _token() -> str:
+    file = os.environ.get(TOKEN_FILE_VARIABLE)
+    try:
+        token = Path(file).read_text("utf-8-sig") if file else os.environ.get(TOKEN_VARIABLE, "")
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", "is not text")
+        raise PrometheusError(f"{TOKEN_FILE_VARIABLE}: {file}: {cause}") from None
+    if not (token.strip().isascii() and token.strip().isprintable()):
+        source = file or TOKEN_VARIABLE
+        raise PrometheusError(f"{source} holds a line break or another character of no token")
+    return token.strip()
+
+
+def _authorization(token: str) -> str | None:
+    user = os.environ.get(USER_VARIABLE)
     if token and user:
         return "Basic " + base64.b64encode(f"{user}:{token}".encode()).decode()
     return f"Bearer {token}" if token else None
 
 
-def _without_secrets(text: str) -> str:
+def _without_secrets(text: str, token: str) -> str:
     """Some gateways quote the request's headers in their errors."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
     encoded = base64.b64encode(f"{os.environ.get(USER_VARIABLE)}:{token}".encode()).decode()
     return text.replace(encoded, "***").replace(token, "***") if token else text
 

@@ -1,26 +1,29 @@
 """The API server, in plain JSON. The `kubernetes` package brings the credentials and TLS."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from scaleenv import InputError
 
 try:
+    import prometheus_client  # noqa: F401, as it is in the same extra
     import urllib3
-    from kubernetes import client, config
+
+    from .credentials import log_in
 except ImportError:
     raise InputError(
-        "`scaleenv live` needs the Kubernetes client, which is an extra: "
+        "`scaleenv live` needs the clients of Kubernetes and Prometheus, which are an extra: "
         "in scaleenv's folder, run pip install '.[kubernetes]'"
     ) from None
 
 Object = dict[str, Any]
 
-IN_CLUSTER = "in-cluster"  # as a context: the service account of the pod that this runs in
 _TIMEOUT, _WATCH_SECONDS, _PAGE = 10.0, 30, 500
 
 
@@ -39,9 +42,8 @@ class Api:
         if not context:
             raise InputError("--context: is empty; name one of the kubeconfig's")
         self.context, self.kubeconfig = context, kubeconfig
-        self.settings = _settings(context, kubeconfig)
-        self.host: str = self.settings.host
-        self.pool = client.ApiClient(self.settings).rest_client.pool_manager
+        self.login = log_in(context, kubeconfig, _TIMEOUT)
+        self.host: str = self.login.settings.host
 
     def request(self, method: str, path: str, body: Any = None, **query: Any) -> Object:
         with self._answer(method, path, body, query, _TIMEOUT) as response:
@@ -75,23 +77,15 @@ class Api:
     def _answer(
         self, method: str, path: str, body: Any, query: Object, timeout: float
     ) -> Iterator[Any]:
-        headers = {"Accept": "application/json", "User-Agent": "scaleenv"}
-        headers["Content-Type"] = (
-            "application/merge-patch+json" if method == "PATCH" else "application/json"
-        )
-        # Asking for the settings is what renews a token that expires.
-        headers |= {one["key"]: one["value"] for one in self.settings.auth_settings().values()}
+        url = f"{self.host.rstrip('/')}{path}?{urlencode(query)}"
         try:
-            response = self.pool.urlopen(
-                method,
-                f"{self.host.rstrip('/')}{path}?{urlencode(query)}",
-                body=None if body is None else json.dumps(body),
-                headers=headers,
-                timeout=timeout,
-                retries=False,
-                redirect=False,
-                preload_content=False,
-            )
+            if time.time() > self.login.expires - _TIMEOUT:
+                self._log_in_again()
+            response = self._send(method, url, body, timeout)
+            if response.status == HTTPStatus.UNAUTHORIZED:
+                response.close()
+                self._log_in_again()
+                response = self._send(method, url, body, timeout)
             with response:
                 if response.status >= 300:
                     raise self._refusal(_status(response.data), response.status)
@@ -100,6 +94,33 @@ class Api:
             raise ApiError(f"{self.host}: no answer: {error.__cause__ or error}") from None
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise ApiError(f"{self.host}: the answer is not from Kubernetes' API") from None
+
+    def _send(self, method: str, url: str, body: Any, timeout: float) -> Any:
+        headers = {"Accept": "application/json", "User-Agent": "scaleenv"}
+        headers["Content-Type"] = (
+            "application/merge-patch+json" if method == "PATCH" else "application/json"
+        )
+        for one in self.login.settings.auth_settings().values():
+            headers[one["key"]] = one["value"].strip()  # a token's file may end in a line break
+        return self.login.pool.urlopen(
+            method,
+            url,
+            body=None if body is None else json.dumps(body),
+            headers=headers,
+            timeout=timeout,
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+
+    def _log_in_again(self) -> None:
+        try:
+            login = log_in(self.context, self.kubeconfig, _TIMEOUT)
+        except InputError as error:
+            raise ApiError(str(error), HTTPStatus.UNAUTHORIZED) from None
+        if login.settings.host != self.host:  # or another cluster's token would be sent to this one
+            raise ApiError(f"--context {self.context}: now names another server than {self.host}")
+        self.login = login
 
     def _refusal(self, status: Object, code: int) -> ApiError:
         return ApiError(f"{self.host}: {status.get('message') or f'HTTP {code}'}", code)
@@ -110,21 +131,3 @@ def _status(body: bytes) -> Object:
         return dict(json.loads(body))
     except (TypeError, ValueError):
         return {}
-
-
-def _settings(context: str, kubeconfig: Path | None) -> Any:
-    settings, file = client.Configuration(), str(kubeconfig) if kubeconfig else None
-    try:
-        if context == IN_CLUSTER and not file:
-            config.load_incluster_config(settings)
-        else:
-            config.load_kube_config(file, context, settings, persist_config=False)
-    except config.ConfigException as error:
-        raise InputError(f"--context {context}: {error}") from None
-    except Exception as error:  # the parser's own message would quote the file, tokens and all
-        raise InputError(
-            f"{file or 'kubeconfig'}: cannot be read ({type(error).__name__})"
-        ) from None
-    if urlsplit(settings.host).hostname in ("localhost", "127.0.0.1", "::1"):
-        settings.proxy = None  # as with kubectl
-    return settings
