@@ -21,6 +21,14 @@ from . import options
 
 app = Typer(help="Run a trained policy, or a baseline, on a real cluster.", no_args_is_help=True)
 
+
+def _not_empty(host: str) -> str:
+    if not host:
+        raise InputError("--host: is empty, which would listen on every address")
+    return host
+
+
+Host = Annotated[str, Option(help="The address to listen on.", callback=_not_empty)]
 Agent = Annotated[str, Argument(metavar="RUN", help="A run folder, or a baseline's name.")]
 KubeContext = Annotated[
     str, Option(help="The kubeconfig's context, or in-cluster. The current one is never assumed.")
@@ -41,13 +49,20 @@ def autoscale(
     ],
     prometheus: Annotated[str, Option(metavar="URL", help="Where the metrics are.")],
     namespace: Annotated[str | None, Option("--namespace", "-n", help="The targets'.")] = None,
+    serve: Annotated[
+        int | None,
+        Option(min=0, max=65535, metavar="PORT", help="Publish the count for an HPA, at /metrics."),
+    ] = None,
+    host: Host = "127.0.0.1",
     apply: Annotated[
         bool, Option("--apply", help="Set the count. Without this, nothing is written.")
     ] = False,
     query: Annotated[
         list[str] | None, Option(metavar="METRIC=PROMQL", help="Replace a default query.")
     ] = None,
-    window: Annotated[str, Option(help="The span of each rate. Older samples are stale.")] = "1m",
+    window: Annotated[
+        str | None, Option(help="The span of each rate. By default, four scrapes.")
+    ] = None,
     timezone: Annotated[str | None, Option(help="The clock of the trace it trained on.")] = None,
     max_late: options.MaxLate = None,
     steps: Annotated[int | None, Option(min=1, help="Stop after this many.")] = None,
@@ -56,41 +71,51 @@ def autoscale(
     kubeconfig: Kubeconfig = None,
     allow_code: options.AllowCode = False,
 ) -> None:
-    """Log an agent's replica counts beside the HPA's or, with --apply, set them."""
+    """Log an agent's replica counts beside the HPA's; publish them for it, or set them."""
+    if apply and serve is not None:
+        raise InputError("--apply and --serve contradict each other: with --serve the HPA scales")
     from ..operate.live.api import Api
 
     api = Api(context, kubeconfig)
     from scaleenv.formats.prometheus import Prometheus
+    from scaleenv.workloads.replay import zone_of
 
     from ..evaluation.goals import meeting_goal
     from ..operate.live.autoscaler import LiveAutoscaler
-    from ..operate.live.loading import load_agent
+    from ..operate.live.exporter import Exporter
+    from ..operate.live.loading import load_agent, load_world
     from ..operate.live.pilot import Pilot
     from ..operate.live.queries import choose_queries
     from ..operate.live.workload import find_targets
 
-    server, span = Prometheus(prometheus, _PROMETHEUS_TIMEOUT), _window(window)
+    server, span = Prometheus(prometheus, _PROMETHEUS_TIMEOUT), _window(window) if window else None
     overrides = parse_assignments(assignments or ())
     goal = options.percentage(max_late)
-    recipe, world = load_agent("autoscale", agent, scenario, overrides, allow_code)
+    given = ("autoscale", agent, scenario, overrides, allow_code)
+    zone = _zone(timezone or zone_of(load_world(*given)))
+    recipe, world = load_agent(*given, needs_traces=bool(goal))
     if goal:
         recipe = meeting_goal(recipe, world, goal)
         say(f"{agent}: {recipe.note}")
     names = [service.name for service in world.services]
     workloads = find_targets(api, target, namespace, names)
-    queries, zone = choose_queries(query or (), names), _zone(timezone, world)
-    loop = LiveAutoscaler(Pilot(recipe, world), workloads, server, queries, span, zone, apply)
+    queries, pilot = choose_queries(query or (), names), Pilot(recipe, world)
+    loop = LiveAutoscaler(pilot, workloads, server, queries, span, zone, apply)
     with _starting():
         for note in loop.check():
             say(f"note: {note}")
+    exporter, doing = Exporter(world.interval), "Scaling" if apply else "Only watching"
+    if serve is not None:
+        doing = f"Publishing at {exporter.listen(host, serve)}/metrics the count for"
     for service, workload in workloads.items():
         bounds = world.services[service].replicas
         say(
-            f"{'Scaling' if apply else 'Only watching'} {workload} at {api.host} every "
+            f"{doing} {workload} at {api.host} every "
             f"{format_duration(world.interval)}: {bounds.min} to {bounds.max} replicas, "
             f"guard {world.guard.kind}, time of day in {zone}"
         )
     for line in loop.run(steps):
+        exporter.take(line)
         _log(line)
 
 
@@ -98,7 +123,7 @@ def autoscale(
 def place(
     agent: Agent,
     context: KubeContext,
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Host = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8888,
     scenario: World = None,
     assignments: options.Assignments = None,
@@ -114,8 +139,6 @@ def place(
     from ..operate.live.placer import LivePlacer
     from ..operate.live.ranking import Ranker
 
-    if not host:
-        raise InputError("--host: is empty, which would listen on every address")
     overrides = parse_assignments(assignments or ())
     ranker = Ranker(*load_agent("place", agent, scenario, overrides, allow_code))
     with _starting():
@@ -160,10 +183,7 @@ def _window(text: str) -> float:
     return seconds
 
 
-def _zone(name: str | None, scenario: Any) -> tzinfo:
-    name = name or next(
-        filter(None, (getattr(x, "timezone", None) for x in scenario.loads())), None
-    )
+def _zone(name: str | None) -> tzinfo:
     try:
         return ZoneInfo(name) if name else UTC
     except (KeyError, ValueError, OSError):

@@ -39,6 +39,7 @@ class Recipe:
     note: str = ""
     method: str = ""  # equal for runs that differ in their training seed alone
     seed: int = 0
+    source: str = ""  # the name that `resolve` makes it from; in a stack, its autoscaler's
     # The same agent, more cautious for a number above 0 and less for one below. See CAUTIONS.
     cautious: Callable[[float], "Recipe"] | None = None
 

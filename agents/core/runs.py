@@ -12,10 +12,12 @@ from pydantic import Field
 
 from scaleenv import InputError, Scenario
 from scaleenv.model.mismatch import LATE_WEIGHT_FACTORS
+from scaleenv.scenario.autoscale import AutoscaleScenario
 from scaleenv.scenario.base import Section
 from scaleenv.scenario.documents import read_document
 from scaleenv.scenario.loading import CONFIGS, RUN_RECORD
 from scaleenv.scenario.validation import validate
+from scaleenv.workloads.demand import Demand
 
 from .files import make_folder, write_text
 from .settings import Settings
@@ -61,6 +63,7 @@ class Run(Section):
     settings: Settings
     scenario_identity: str
     data_sha256: dict[str, str]
+    mean_rps: tuple[float, ...] = ()  # of each service's load, so that serving needs no trace
     versions: dict[str, str]
     validations: list[Validation] = Field(default_factory=list)
     best: Validation | None = None
@@ -87,8 +90,15 @@ def describe_run(
         settings=settings,
         scenario_identity=scenario.identity(),
         data_sha256=scenario.file_hashes(),
+        mean_rps=_mean_rps(scenario),
         versions={"python": platform.python_version()} | libraries,
     )
+
+
+def _mean_rps(scenario: Any) -> tuple[float, ...]:
+    if not (isinstance(scenario, AutoscaleScenario) and scenario.files()):
+        return ()
+    return tuple(Demand(scenario.loads(), "train", scenario.interval, 1).mean_rps)
 
 
 def late_weights(scenario: Any, settings: Settings, layout: Layout) -> tuple[float, float] | None:

@@ -6,6 +6,7 @@ from scaleenv import InputError, Scenario
 
 from ..core.episodes import TUNING_SEED, play
 from ..core.interface import CAUTIONS, Recipe
+from .recipes import without_late_weight
 
 _EPISODES, _HALVINGS = 48, 7
 
@@ -37,4 +38,7 @@ def meeting_goal(recipe: Recipe, scenario: Scenario, max_late: float) -> Recipe:
 def _noted(before: Recipe, after: Recipe, remark: str) -> Recipe:
     """It is still the same method, on the same curve."""
     note = "; ".join(filter(None, (before.note, remark)))
-    return replace(after, note=note, method=before.method, cautious=before.cautious)
+    source = before.source
+    if after is not before:  # whose own source is only the option that it adds
+        source = without_late_weight(source)[0] + after.source
+    return replace(after, note=note, method=before.method, cautious=before.cautious, source=source)

@@ -67,7 +67,7 @@ def run_recipe(
         assert weight
         asked = float(np.clip(float(f"{weight * 10**caution:.3g}"), *run.late_weights))
         own = run_recipe(folder, scenario, allow_code, asked)
-        return replace(own, note=f"late_weight={asked:g}")
+        return replace(own, note=f"late_weight={asked:g}", source=f":late_weight={asked:g}")
 
     note = f"{run.settings.algo}, seed {run.settings.seed}, "
     if run.best.steps == 0:

@@ -55,6 +55,13 @@ def resolve(
 ) -> Recipe:
     if not isinstance(agent, str | Path):
         return _from_object(agent, scenario)
+    recipe = _from_name(agent, scenario, objective, allow_code, verbose)
+    return replace(recipe, source=recipe.source or str(agent))
+
+
+def _from_name(
+    agent: str | Path, scenario: Scenario, objective: str | None, allow_code: bool, verbose: bool
+) -> Recipe:
     name, baselines = str(agent), TASKS[scenario.task].baselines
     if scenario.task == "cluster":
         from .stacks import stack_recipe

@@ -23,6 +23,7 @@ from .plans import write_plans
 from .summary import caption, difference_title, summarise
 from .verdict.charts import verdict_charts
 from .verdict.decision import Verdict, has_verdict, judge
+from .verdict.deployment import FILES
 from .verdict.replay import ReplicaCheck
 
 _TEMPLATE = Path(__file__).with_name("report.html.jinja")
@@ -32,9 +33,8 @@ def results_in(folder: Path, scenario: Scenario, steps: bool = False) -> Results
     """Call it before the work starts, so that a file in the way wastes none."""
     names = ["report.html", "episodes.csv", *["steps.csv"] * steps]
     names += ["plans/**/*.csv"] * (scenario.task == "colocate")
-    return Results(
-        folder, "evaluate", names + [AFTER, BEFORE] * is_imported(scenario), scenario.files()
-    )
+    names += [AFTER, BEFORE, *FILES] * is_imported(scenario)
+    return Results(folder, "evaluate", names, scenario.files())
 
 
 def publish(
@@ -69,7 +69,9 @@ def publish(
         if steps:
             write_steps(comparison, draft / "steps.csv")
         texts = {"report.html": _page(comparison, title, metrics, verdict, checks)}
-        for name, text in (texts | (verdict.proposal.files if verdict else {})).items():
+        texts |= verdict.proposal.files | verdict.trial.files if verdict else {}
+        for name, text in texts.items():
+            (draft / name).parent.mkdir(exist_ok=True)
             (draft / name).write_text(text, encoding="utf-8")
     if verdict:
         _announce(verdict)
@@ -81,8 +83,8 @@ def _announce(verdict: Verdict) -> None:
     for table in verdict.tables[:1]:
         table.show()
     lines = [*verdict.reasons, *(f"Warning: {own}" for own in verdict.warnings)]
-    if (change := verdict.proposal).diff:
-        lines += ["", *change.diff, "", *(f"To apply it: {own}" for own in change.apply)]
+    for title, change in verdict.changes().items():
+        lines += ["", title, *change.diff, "", *(f"To apply it: {own}" for own in change.apply)]
         lines += [*(f"To go back:  {own}" for own in change.undo), *change.remarks]
     for line in lines:
         print(printable(line))

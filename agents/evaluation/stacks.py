@@ -78,6 +78,7 @@ def stack_recipe(
         role="learner" if any(part.learned for part in parts) else "baseline",
         env_options={"control": ROLES},
         options=parts[0].options,
+        source=parts[0].name,
         note="; ".join(dict.fromkeys(notes)),
     )
 

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from ..control.hpa.current import CurrentRule
-from ..jit import Floats
+from ..jit import Floats, Ints, Records
 from ..model.conditions import Condition, specs_under
 from ..model.unloaded import least_late
 from ..scenario.autoscale import AutoscaleScenario, Service
@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
 
 @dataclass
 class Player:
-    """Plays `current` with any settings by itself, and keeps the readings for other agents."""
+    """Plays `current` with any settings."""
 
     scenario: AutoscaleScenario
     split: Split
@@ -79,10 +79,16 @@ class Player:
         keys = [(*((s.current, s.replicas) for s in own), under) for own, under in cases]
         new = {key: case for key, case in zip(keys, cases, strict=True) if key not in self._played}
         if new:
-            self._played |= zip(new, self._play(*zip(*new.values(), strict=True)), strict=True)
+            self._played |= zip(new, self.play(*zip(*new.values(), strict=True)), strict=True)
         return [self._played[key] for key in keys]
 
-    def _play(self, rows: Sequence[Settings], conditions: Sequence[Condition]) -> list[Outcome]:
+    def play(
+        self,
+        rows: Sequence[Settings],
+        conditions: Sequence[Condition],
+        policy: Callable[[Records], Ints] | None = None,
+    ) -> list[Outcome]:
+        """A `policy` gives the value of each autoscaler's last metric, from the readings."""
         task, keys = self.scenario.task, dict[str, Any](action="replicas", mismatch=None)
         keys |= {"control": "replicas"} if task == "cluster" else {}
         for number, alike in enumerate(zip(*rows, strict=True)):
@@ -92,7 +98,13 @@ class Player:
         batch, apps = env.batch, _apps(env.batch)
         env.reset(seed=self.prepare(batch, conditions))
         rule = CurrentRule(rows, apps.services.specs, apps.interval, apps.date)
-        return self.follow(batch, lambda: batch.step(rule.decide(apps.readings)))
+
+        def step() -> None:
+            if policy:
+                rule.publish(policy(apps.readings))
+            batch.step(rule.decide(apps.readings))
+
+        return self._follow(batch, step)
 
     def prepare(self, batch: Any, conditions: Sequence[Condition]) -> list[int]:
         """Give each row a condition, in a batch with no `mismatch`. Returns the seeds to reset."""
@@ -102,7 +114,7 @@ class Player:
         apps.services.actual[:] = [specs_under(self.scenario, one) for one in conditions]
         return [one.load for one in conditions]
 
-    def follow(self, batch: Any, step: Callable[[], object]) -> list[Outcome]:
+    def _follow(self, batch: Any, step: Callable[[], object]) -> list[Outcome]:
         """Take a batch that was just reset to its end."""
         apps, steps = _apps(batch), self.demand.steps
         # The lead-in is the warm-up's first step.

@@ -25,8 +25,10 @@ class Proposal:
     remarks: list[str] = field(default_factory=list)
 
 
-def propose(today: Sequence[Service], new: Sequence[Service], folder: Path) -> Proposal:
-    """`folder` is where the files will lie."""
+def propose(
+    today: Sequence[Service], new: Sequence[Service], folder: Path, prefix: str = ""
+) -> Proposal:
+    """`folder` is where the files will lie, with `prefix` before their names."""
     proposal, whole, remarks = Proposal(), [], []
     for service, changed in zip(today, new, strict=True):
         old, own = service.current, changed.current
@@ -48,14 +50,18 @@ def propose(today: Sequence[Service], new: Sequence[Service], folder: Path) -> P
             remarks.append("Your manifest names no namespace, so add -n NAMESPACE.")
         if old.manifest and not old.withholds:
             whole.append((own.manifest, old.manifest))
+        elif own.manifest and not old.manifest:
+            whole.append((own.manifest, None))
+            proposal.undo += [shlex.join(["kubectl", "delete", *_target(own)]), _command(old, old)]
         else:
             proposal.apply.append(_command(old, own))
             proposal.undo.append(_command(own, old))
     if whole:
         commands = (proposal.apply, proposal.undo)
         for name, own_commands, *objects in zip((AFTER, BEFORE), commands, *whole, strict=True):
-            proposal.files[name] = "---\n".join(map(_text, objects))
-            own_commands.insert(0, shlex.join(["kubectl", "apply", "-f", str(folder / name)]))
+            if text := "---\n".join(map(_text, filter(None, objects))):
+                proposal.files[prefix + name], path = text, folder / (prefix + name)
+                own_commands.insert(0, shlex.join(["kubectl", "apply", "-f", str(path)]))
     proposal.remarks = list(dict.fromkeys(remarks))
     return proposal
 
@@ -97,13 +103,15 @@ def _command(old: Current, new: Current) -> str:
 
 
 def _operations(old: Any, new: Any, path: str) -> Iterator[dict[str, Any]]:
-    """A JSON patch. Edits change no list's length, and no key with a slash in it."""
+    """A JSON patch. Edits change a list's length only at its end, and no key with a slash."""
     if isinstance(old, dict) and isinstance(new, dict):
         yield from ({"op": "remove", "path": f"{path}/{key}"} for key in old if key not in new)
         for key in new:
             yield from _operations(old.get(key), new[key], f"{path}/{key}")
     elif isinstance(old, list) and isinstance(new, list):
-        for place, pair in enumerate(zip(old, new, strict=True)):
+        for place, pair in enumerate(zip(old, new, strict=False)):
             yield from _operations(*pair, f"{path}/{place}")
+        yield from ({"op": "add", "path": f"{path}/-", "value": one} for one in new[len(old) :])
+        yield from ({"op": "remove", "path": f"{path}/{len(new)}"} for _ in old[len(new) :])
     elif old != new:
         yield {"op": "add", "path": path, "value": new}

@@ -25,6 +25,7 @@ from .units import HOUR, INSTANT, Bytes, Duration, Millis, Share, format_duratio
 
 MAX_REPLICAS = 10_000
 MAX_PODS = 2_000_000
+SCRAPES_IN_WINDOW = 4  # a rate() needs two samples, and one may be late and one lost
 
 
 class Replicas(Section):
@@ -159,6 +160,7 @@ class Monitoring(Section):
     lag: Duration = Field(0.0, le=HOUR)
     noise: float = Field(0.0, ge=0, le=1)
     missing: Share = 0.0
+    scrape: Duration = Field(30.0, ge=1, le=150)  # of the Prometheus that a deployed policy reads
 
 
 class Reward(Section):
@@ -240,6 +242,7 @@ class AutoscaleScenario(Scenario):
         keys = self.to_dict()
         if self.task == "autoscale":
             del keys["prices"]  # only a report reads them
+        del keys["metrics"]["scrape"]  # and only a verdict this
         for service in keys["services"]:
             service.pop("calibration", None)
             for key in ("guessed_cpu_per_request", "replica_counts"):

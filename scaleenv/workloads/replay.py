@@ -1,6 +1,7 @@
 """A recorded trace as a source of episodes."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from ..caches import read_once
 from ..errors import InputError
 from ..formats.traces import Trace, read_trace
 from ..jit import Floats
-from ..scenario.load import TraceLoad
+from ..scenario.autoscale import AutoscaleScenario
+from ..scenario.load import PatternLoad, TraceLoad
 from ..scenario.units import INSTANT, MINUTE, format_duration
 from .streams import TRAINING_SHARE, Split
 
@@ -20,6 +22,28 @@ _MAX_ROUGHNESS = 0.5
 
 def read_load(load: TraceLoad) -> Trace:
     return read_once(read_trace, load.trace, **load.model_dump(exclude={"trace", "mean_rps"}))
+
+
+def without_traces(
+    scenario: AutoscaleScenario, mean_rps: Sequence[float] = ()
+) -> AutoscaleScenario:
+    """All that a policy needs to be served. It sees only each load's share of the work."""
+    loads, services = scenario.loads(), list(scenario.services)
+    is_alone = sum(getattr(load, "mean_rps", None) != 0 for load in loads) == 1
+    for number, load in enumerate(loads):
+        if isinstance(load, TraceLoad):
+            mean = load.mean_rps or (mean_rps[number] if mean_rps else float(is_alone))
+            mean = mean or Replay(load, "train", scenario.interval).mean_rps
+            own = services[number].current
+            changed = {"load": PatternLoad(pattern="constant", mean_rps=mean)}
+            changed |= {"current": own.model_copy(update={"replica_counts": None})} if own else {}
+            services[number] = services[number].model_copy(update=changed)
+    return scenario.model_copy(update={"services": tuple(services)})
+
+
+def zone_of(scenario: AutoscaleScenario) -> str | None:
+    """The clock that its traces are said to be in."""
+    return next(filter(None, (getattr(x, "timezone", None) for x in scenario.loads())), None)
 
 
 class Replay:

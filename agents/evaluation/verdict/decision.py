@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from scaleenv import InputError
 from scaleenv.control.hpa.controller import HpaOptions
 from scaleenv.envs.playback import Outcome, Settings
 from scaleenv.formats.edits import Edit, edited
+from scaleenv.formats.following import following
 from scaleenv.formats.proposal import Proposal, propose
 from scaleenv.formats.traces.trace import spell_duration
 from scaleenv.model.conditions import Condition
@@ -16,10 +18,15 @@ from scaleenv.scenario.gaps import gaps
 from scaleenv.scenario.units import MINUTE, format_duration
 
 from ...core.comparison import Comparison
+from ...core.interface import Recipe
+from ...core.runs import RECORD, REPLICAS
 from ...core.statistics import Estimate
 from ...core.tables import Table
 from ..parts import is_imported, measured, only, own_options
+from ..recipes import resolve
 from .caveats import caveats
+from .deployment import deployment
+from .pair import play_pair
 from .replay import ReplicaCheck
 from .search import WORTHWHILE
 from .trials import Outcomes, Trials, is_clear, search_apart
@@ -37,7 +44,13 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)  # the terminal shows the first
     proposal: Proposal = field(default_factory=Proposal)
+    trial: Proposal = field(default_factory=Proposal)
     drawn: dict[str, Outcome] = field(default_factory=dict)  # `current`, then what is recommended
+
+    def changes(self) -> dict[str, Proposal]:
+        retune = "Or, with no policy:" if self.trial.diff else "The proposal:"
+        both = {"The trial:": self.trial, retune: self.proposal}
+        return {title: change for title, change in both.items() if change.diff}
 
 
 def has_verdict(scenario: Any, agents: Any) -> bool:
@@ -64,7 +77,7 @@ def judge(
     trials = Trials(scenario, max_late, found)
     verdict, shown = Verdict("keep", ""), {CURRENT: trials.today}
     best = _consider_retuning(verdict, trials, shown, new := found.pop("", None), max_late, folder)
-    _consider_policies(verdict, trials, shown, comparison, [best, *found.values()])
+    _consider_policies(verdict, trials, shown, comparison, [best, *found.values()], folder)
     verdict.drawn = {CURRENT: trials.today[0]} | verdict.drawn
     verdict.tables = _tables(trials, shown, _advice(verdict, trials, new or best, found))
     verdict.reasons += [check.describe() for check in checks]
@@ -116,6 +129,7 @@ def _consider_policies(
     shown: dict[str, Outcomes],
     comparison: Comparison,
     hpas: list[Settings],
+    folder: Path,
 ) -> None:
     recipes, holder, winners = comparison.recipes, shown.get(PROPOSED, trials.today), {}
     policies = {name: recipe for name, recipe in recipes.items() if recipe.role == "learner"}
@@ -125,19 +139,41 @@ def _consider_policies(
         hpas.append([HpaOptions(**own_options(s.name, options)).applied_to(s) for s in hpas[0]])
     trials.risk /= max(len(policies), 1)  # the best of several looks better than it is
     for name, recipe in policies.items():
-        shown[name] = ours = trials.play_policy(recipe, trials.conditions)
+        try:
+            policies[name] = own = _autoscaler(recipe, trials.scenario)
+            followers = [following(service) for service in trials.scenario.services]
+        except InputError as error:
+            verdict.reasons.append(f"{name} cannot be put behind the HPA: {error}.")
+            continue
+        shown[name] = ours = play_pair(trials.player, own, followers, trials.conditions)
         saving, fault = trials.saving_as_late(ours[0], hpas), trials.fault(ours, holder)
         gain = "no target makes an HPA as punctual"
         if saving:
             sign, word = (1, "less") if saving.mean >= 0 else (-1, "more")
-            gain = f"it costs {_percent(saving, sign)} {word} than an HPA that is as late"
+            share = f"{_percent(saving, sign)} {word}"
+            gain = f"behind the HPA it costs {share} than an HPA alone that is as late"
         verdict.reasons.append(f"{name}: {gain}." + f" It {fault}." * bool(fault))
         if not fault and (saving is None or is_clear(saving)):
             winners[name] = gain
     if name := min(winners, key=lambda name: shown[name][0].cost, default=""):
         verdict.answer, verdict.headline = "trial", f"Trial {name}: {winners[name]}."
-        verdict.next_step = "`scaleenv live autoscale` runs it beside your HPA, changing nothing."
+        verdict.trial = deployment(trials.scenario, followers, policies[name].source, folder)
         verdict.drawn[name] = shown[name][0]
+
+
+def _autoscaler(recipe: Recipe, scenario: Any) -> Recipe:
+    """The part of an agent that `scaleenv live autoscale` can run."""
+    if recipe.wrappers:
+        raise InputError("it needs wrappers, which only a simulated step goes through")
+    if scenario.task != "cluster":
+        return recipe
+    inner = Path(recipe.source, REPLICAS)
+    source = str(inner) if (inner / RECORD).is_file() else recipe.source
+    # The comparison has already run whatever code it names.
+    own = resolve(source, scenario.application(), allow_code=True)
+    if own.role != "learner":
+        raise InputError("its replicas are set by a rule")
+    return own
 
 
 def _advice(

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from scaleenv.envs.playback import Outcome, Player, Settings
 from scaleenv.formats.edits import REQUEST, Edit, edited
 from scaleenv.jit import Floats
@@ -12,8 +10,6 @@ from scaleenv.model.conditions import Condition, conditions
 from scaleenv.scenario.autoscale import Service
 from scaleenv.scenario.units import HOUR
 
-from ...core.episodes import Driver, make_env
-from ...core.interface import Recipe, batch_of
 from ...core.statistics import Estimate, estimate
 from ..parts import call_groups, only
 from .frontier import excess
@@ -40,21 +36,6 @@ class Trials:
 
     def play(self, settings: Settings) -> Outcomes:
         return self.player.settings([(settings, one) for one in self.conditions])
-
-    def play_policy(self, recipe: Recipe, conditions: Sequence[Condition]) -> Outcomes:
-        if not recipe.batched and len(conditions) > 1:
-            return [self.play_policy(recipe, [one])[0] for one in conditions]
-        env = make_env(recipe, len(conditions), scenario=self.scenario, split="test", mismatch=None)
-        seeds = self.player.prepare(batch := batch_of(env), conditions)
-        driver = Driver(recipe.build(env), batch)
-        seen, _ = env.reset(seed=seeds if recipe.batched else seeds[0])
-
-        def step() -> None:
-            nonlocal seen
-            action = driver.act(seen if recipe.batched else np.asarray(seen)[None])
-            seen, *_ = env.step(np.reshape(action, env.action_space.shape)[()])
-
-        return self.player.follow(batch, step)
 
     def miss(self, ours: Outcomes) -> str:
         """Where it is furthest over the goal, or nothing."""

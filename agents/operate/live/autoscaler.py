@@ -27,12 +27,11 @@ class LiveAutoscaler:
         workloads: Mapping[int, Workload],
         prometheus: Prometheus,
         queries: Sequence[Mapping[str, str]],
-        window: float,
+        window: float | None,
         zone: tzinfo = UTC,
         apply: bool = False,
     ) -> None:
-        self.pilot, self.workloads, self.window = pilot, workloads, window
-        self.zone, self.apply = zone, apply
+        self.pilot, self.workloads, self.zone, self.apply = pilot, workloads, zone, apply
         specs = pilot.batch.services.specs
         self.meters = {
             service: Meter(
@@ -119,7 +118,7 @@ class LiveAutoscaler:
             say(f"note: {workload}: its past load is unknown, so seasons start from now: {error}")
 
     def _scale(self, service: int, before: int, after: int, began: float) -> str | None:
-        if time.time() - began > self.window:
+        if time.time() - began > self.meters[service].window:
             return "the step took so long that its metrics are stale"
         try:
             return self.workloads[service].scale(before, after)
@@ -137,6 +136,7 @@ class LiveAutoscaler:
             "ready": status and sum(pod.ready_since is not None for pod in status.pods),
             "rps": round(float(measured.sample["rps"]), 2) if measured and has_rps else None,
             "cpu": measured and round(float(measured.sample["ready_cpu"]), 3),
+            "window": self.meters[service].window,
             "hpa": status.hpa.desired if status and status.hpa else None,
             "agent": None,
         }

@@ -11,14 +11,16 @@ import numpy as np
 from scaleenv.formats.prometheus import Prometheus, PrometheusError, Series
 from scaleenv.jit import Floats, Record
 from scaleenv.model.monitoring import SAMPLE
+from scaleenv.scenario.autoscale import SCRAPES_IN_WINDOW
 from scaleenv.scenario.gaps import pod_suffix
 from scaleenv.scenario.units import INSTANT, MINUTE
 from scaleenv.workloads.demand import PAST_MINUTES
 
-from .queries import PER_POD, constant, newest_sample
+from .queries import PER_POD, constant, newest_sample, ranged_series
 from .workload import Pod, Workload
 
 _SHARES, _LOADS = ("late", "dropped"), ("cpu", "rps")
+_LOOK_BACK = 10 * MINUTE  # for the time between scrapes, which is measured again as often
 
 
 class NoSample(Exception):
@@ -39,10 +41,12 @@ class Meter:
     queries: Mapping[str, str]
     workload: Workload
     spec: Record
-    window: float
+    given_window: float | None
 
     def __post_init__(self) -> None:
         self._last_seen: dict[str, float] = {}
+        self.window = self.given_window or MINUTE
+        self._window_until = math.inf if self.given_window else -math.inf
 
     def measure(self, pods: Sequence[Pod], now: float) -> Measured:
         # Pods that have just gone served requests in this window too.
@@ -50,6 +54,8 @@ class Meter:
             one: seen for one, seen in self._last_seen.items() if now - seen < 2 * self.window
         }
         self._last_seen = recent | {pod.pattern: now for pod in pods}
+        if now >= self._window_until:
+            self._fit_window(now)
         sample = np.zeros(1, SAMPLE)[0]
         silent = self._read_pods(sample, [pod for pod in pods if pod.bound], now)
         self._read_requests(sample)
@@ -82,6 +88,22 @@ class Meter:
             window=f"{math.ceil(self.window)}s",
             slo=f"{self.spec['slo']:g}",
         )
+
+    def _fit_window(self, now: float) -> None:
+        """By the samples themselves, since cAdvisor stamps its own, and Thanos has no targets."""
+        gaps = []
+        for metric in self.queries.keys() & {*PER_POD, *_LOADS}:
+            for selector in ranged_series(self.promql(metric)):
+                try:
+                    answer = self.prometheus.query(f"{selector}[{_LOOK_BACK:.0f}s]")
+                except PrometheusError as error:
+                    raise NoSample(f"{metric}: {error}") from None
+                own = [np.median(np.diff(one.times)) for one in answer if len(one.times) > 1]
+                gaps.append(np.median(own) if own else math.nan)
+        if known := [gap for gap in gaps if gap > 0]:
+            self.window = float(max(round(SCRAPES_IN_WINDOW * max(known)), 1))
+        if len(known) == len(gaps):
+            self._window_until = now + _LOOK_BACK
 
     def _read_pods(self, sample: Record, pods: Sequence[Pod], now: float) -> int:
         spec, names = self.spec, [pod.name for pod in pods]

@@ -5,25 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-import numpy as np
-
 from scaleenv import Scenario
 from scaleenv.control.hpa.controller import Hpa
 from scaleenv.control.hpa.current import CurrentRule
-from scaleenv.envs.autoscale.observation import observe
-from scaleenv.jit import Floats, Ints, kernel
-from scaleenv.model.monitoring import remember
+from scaleenv.jit import Floats, Ints
 from scaleenv.model.seasons import set_past
 
 from ...baselines.base import Baseline
 from ...core.episodes import Driver
 from ...core.interface import Recipe
+from ...evaluation.recommender import recommend
 from .loading import make_env
 from .metrics import Measured
 from .queries import DEFAULTS
 from .workload import Status
 
-_remember, _observe = kernel(remember), kernel(observe)
 _IDLE = 0.1  # of a replica's CPU: what does not keep a service from going to zero
 
 
@@ -105,18 +101,7 @@ class Pilot:
 
     def decide(self) -> Ints:
         """The counts that the agent asks for, as far as the bounds and the guard grant them."""
-        batch, specs = self.batch, self.batch.services.specs
-        _remember(batch.monitor, specs, batch.interval, batch.running)
-        _observe(
-            specs, batch.readings, batch.guard, batch.trends, batch.interval, batch.running,
-            batch.observations,
-        )  # fmt: skip
-        batch.updates += 1
-        actions = self.driver.act(batch.observations.copy())
-        if batch.scenario.action == "replicas":  # a rule may hold a count that is over the bound
-            actions = np.minimum(actions, specs["max_replicas"])
-        batch.decide(actions)
-        return batch.targets[0].copy()
+        return recommend(self.driver, self.batch)[0]
 
     def restrain(self, service: int, wanted: int) -> tuple[int, str | None]:
         """What of a count may be had, and why not all: the cautions that a simulator can spare."""

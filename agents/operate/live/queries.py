@@ -64,10 +64,15 @@ def constant(promql: str) -> float | None:
         return None
 
 
+def ranged_series(promql: str) -> list[str]:
+    """The selectors that it reads over a range."""
+    found = re.findall(rf"{_STRING}|({_SELECTOR.pattern})(\s*\[)?", promql)
+    return list(dict.fromkeys(series for series, is_ranged in found if is_ranged))
+
+
 def newest_sample(promql: str) -> str | None:
     """A query for the time of the newest sample that this one reads over a range."""
-    found = re.findall(rf"{_STRING}|({_SELECTOR.pattern})(\s*\[)?", promql)
-    stamps = dict.fromkeys(f"timestamp({series})" for series, is_ranged in found if is_ranged)
+    stamps = [f"timestamp({series})" for series in ranged_series(promql)]
     return f"max({' or '.join(stamps)})" if stamps else None
 
 

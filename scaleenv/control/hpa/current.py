@@ -121,6 +121,11 @@ class CurrentRule:
         )  # fmt: skip
         return counts
 
+    def publish(self, counts: Ints) -> None:
+        """[env, service]: the value of each autoscaler's last metric, which is a constant."""
+        last = (self.sources["kind"] != UNUSED).sum(axis=2, keepdims=True) - 1
+        np.put_along_axis(self.sources["factor"], last, counts[..., None], axis=2)
+
     def reads(self, service: int) -> set[str]:
         """The fields of a sample that its metrics go by."""
         sources = self.sources[0, service]
