@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from scaleenv.caches import cache_folder
 
-PACKAGES = ("kubernetes-server=1.34.3", "etcd=3.4.16", "prometheus=2.34.0")
+PACKAGES = ("kubernetes-server=1.34.3", "etcd=3.4.16", "prometheus=2.34.0", "kubernetes-helm=4.2.0")
 FOLDER = cache_folder() / "programs" / "+".join(PACKAGES).replace("=", "-")
 PATIENCE = 120  # seconds. Only a failing test waits this long, so it suits the slowest machine
 

@@ -20,8 +20,11 @@ class Server(HTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         work = burn if sys.argv[2] == "burn" else time.sleep
-        work(min(float(self.path[1:]), _LONGEST))
-        self.send_response(204)
+        began = time.time()
+        is_wanted = began < float(self.headers.get("Deadline", "inf"))
+        work(min(float(self.path[1:]), _LONGEST) * is_wanted)
+        self.send_response(204 if is_wanted else 503)
+        self.send_header("Busy", str(time.time() - began))
         self.end_headers()
 
     def log_message(self, *_: object) -> None:

@@ -3,9 +3,8 @@
 import json
 import sys
 
-from live.control_plane import CONTEXT
-
 from benchmarks.programs import PATIENCE, Program
+from benchmarks.testbed.control_plane import CONTEXT
 
 
 class Command(Program):

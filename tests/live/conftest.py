@@ -4,9 +4,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
-from live.control_plane import ControlPlane
 from live.prometheus_server import PrometheusServer
 
+from benchmarks.testbed.control_plane import ControlPlane
 from scaleenv import load_scenario
 from scaleenv_agents import training
 from scaleenv_agents.tasks import TASKS

@@ -1,43 +1,37 @@
-"""The YAML in docs/live.md, so that what users copy is what was tested."""
+"""The manifests in the manual, so that what users copy is what was tested."""
 
 import re
 from pathlib import Path
 
 import yaml
-from live.control_plane import CONTEXT
 
 from benchmarks.programs import wait_for
+from benchmarks.testbed.control_plane import CONTEXT
 from scaleenv_agents.operate.live.api import Api
 
-TEXT = (Path(__file__).parents[2] / "docs" / "live.md").read_text()
-OBJECTS = [
-    one
-    for block in re.findall(r"```yaml\n(.*?)```", TEXT, re.S)
-    for one in yaml.safe_load_all(block)
+ROOT = Path(__file__).parents[2]
+BLOCKS = [
+    block
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
+    for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+    if "apiVersion" in block
 ]
+OBJECTS = [one for block in BLOCKS for one in yaml.safe_load_all(block)]
 
 
-def scheduler_settings(url):
-    (settings,) = (one for one in OBJECTS if one["kind"] == "KubeSchedulerConfiguration")
-    # A busy test machine may take longer than a real scheduler should wait.
-    return settings | {
-        "extenders": [settings["extenders"][0] | {"urlPrefix": url, "httpTimeout": "60s"}]
-    }
+def printed(kind):
+    (one,) = (one for one in OBJECTS if one["kind"] == kind)
+    return one
 
 
 def kubeconfig_of(kube, name):
     """Creates the manual's objects of that name. The kubeconfig has their rights and no others."""
     for one in OBJECTS:
-        metadata = one.get("metadata", {})
-        if metadata.get("name") != name:
-            continue
-        root = "/api/v1" if one["apiVersion"] == "v1" else f"/apis/{one['apiVersion']}"
-        scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
-        path = f"{root}{scope}/{one['kind'].lower()}s"
-        kube.create(path, one)
-        if one["kind"] == "ServiceAccount":
-            token, namespace = kube.create(f"{path}/{name}/token", {}), metadata["namespace"]
-    kubeconfig = kube.write_kubeconfig(name, token["status"]["token"])
+        if one.get("metadata", {}).get("name", "").startswith(name):
+            kube.apply(one)
+            if one["kind"] == "ServiceAccount":
+                namespace = one["metadata"]["namespace"]
+    kubeconfig = kube.write_kubeconfig(name, token=kube.token_of(namespace, name))
     review = {"spec": {"resourceAttributes": {"namespace": namespace, "resource": "pods"}}}
     review["spec"]["resourceAttributes"]["verb"] = "list"
     api, path = Api(CONTEXT, kubeconfig), "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"

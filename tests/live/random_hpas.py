@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from control import hpa_driver as ours
 from control.hpa_pods import PodStatus, tally_pods
-from live.control_plane import pods_in, stamp
 from live.random_clusters import several, sometimes
 
+from benchmarks.testbed.control_plane import pods_in, stamp
 from scaleenv.control.hpa import proposal
 
 SHORT_SPANS = (1, 3, 5)  # seconds, for windows and periods

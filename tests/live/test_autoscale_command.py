@@ -8,10 +8,10 @@ from functools import partial
 
 import pytest
 from live.command import Command
-from live.control_plane import CONTEXT, deployments_in, hpas_in, pods_in
 from live.manual import kubeconfig_of
 
 from benchmarks.programs import wait_for
+from benchmarks.testbed.control_plane import CONTEXT, deployments_in, hpas_in, pods_in
 from scaleenv_agents.cli import main
 from scaleenv_agents.operate.live.api import Api, ApiError
 from scaleenv_agents.operate.live.workload import Workload

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from live.control_plane import deployments_in, pods_in
 from live.manual import TEXT
 
+from benchmarks.testbed.control_plane import deployments_in, pods_in
 from scaleenv.envs.autoscale.actions import RELATIVE_FACTORS
 from scaleenv.formats.prometheus import Prometheus
 from scaleenv_agents.operate.live.autoscaler import LiveAutoscaler

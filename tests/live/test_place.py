@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pytest
 from live.command import Command
-from live.control_plane import NODES, pods_in
-from live.manual import kubeconfig_of, scheduler_settings
+from live.manual import kubeconfig_of, printed
 
 from benchmarks.programs import wait_for
+from benchmarks.testbed.control_plane import NODES, pods_in
 from scaleenv import load_scenario
 from scaleenv.scenario.constraints import HOSTNAME
 from scaleenv_agents.operate.live.loading import load_agent, make_env
@@ -40,6 +40,13 @@ def run(trained):
         " search: {population: 8, generations: 3, pods: 200}}"
     )
     return trained(load_scenario("place/gpu-sharing", SCENARIO), settings)
+
+
+def scheduler_settings(url):
+    """A busy test machine may take longer than a real scheduler should wait."""
+    (extender,) = printed("KubeSchedulerConfiguration")["extenders"]
+    own = extender | {"urlPrefix": url, "httpTimeout": "60s"}
+    return {"percentageOfNodesToScore": 100, "extenders": [own]}
 
 
 def amounts(owner):

@@ -11,10 +11,10 @@ import numpy as np
 import yaml
 from importing.scenarios import case
 from importing.verdicts import PROPOSED, verdict_on, with_load
-from live.control_plane import deployments_in, hpas_in, pods_in, stamp
-from live.metrics_api import metrics_api
 
 from benchmarks.programs import wait_for
+from benchmarks.testbed.control_plane import deployments_in, hpas_in, pods_in, stamp
+from benchmarks.testbed.metrics_api import metrics_api
 from scaleenv import load_scenario
 from scaleenv_agents import make_agent
 

@@ -11,11 +11,11 @@ import time
 from dataclasses import dataclass
 
 from control import hpa_driver as ours
-from live.control_plane import deployments_in, hpas_in
-from live.metrics_api import metrics_api
 from live.random_hpas import SHORT_SPANS, create_pods, random_answer, random_pods, random_spec
 
 from benchmarks.programs import wait_for
+from benchmarks.testbed.control_plane import deployments_in, hpas_in
+from benchmarks.testbed.metrics_api import metrics_api
 from scaleenv.control.hpa.proposal import UNAVAILABLE
 
 WANTED, HPAS, SYNCS, MOST_ROUNDS = 300, 48, 10, 6

@@ -7,8 +7,8 @@ import time
 
 import pytest
 from importing.objects import container, hpa, workload
-from live.control_plane import hpas_in, pods_in
 
+from benchmarks.testbed.control_plane import hpas_in, pods_in
 from scaleenv import load_scenario
 from scaleenv.formats.importer.hpas import as_written
 from scaleenv.formats.importer.limit_ranges import admitted

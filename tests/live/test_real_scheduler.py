@@ -8,9 +8,9 @@ from collections import defaultdict
 
 import pytest
 from control.scheduler_driver import replay
-from live.control_plane import NODES, pods_in
 from live.random_clusters import APPS, GPU, TIERS, owner_name, random_node, random_pod
 
+from benchmarks.testbed.control_plane import NODES, pods_in
 from scaleenv_agents.baselines.placers import KubeScheduler, MostAllocated, RequestedToCapacity
 
 PODS = 150  # in each of four clusters
