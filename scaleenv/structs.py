@@ -3,6 +3,7 @@
 A tuple of arrays is passed word by word, at every call, and compile time follows that width.
 """
 
+import copy
 import dataclasses
 import operator
 import zlib
@@ -55,6 +56,26 @@ class Struct:
             words[: 1 + value.ndim] = value.ctypes.data, *value.shape
         else:
             raise TypeError(f"{name} should be contiguous")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Struct":
+        """Without finding the fields' types again, which is most of a new one's cost."""
+        twin, own = object.__new__(type(self)), vars(self)
+        memo[id(self)], words, fields = twin, own["_words"].copy(), vars(twin)
+        for place, name in enumerate(own["_numba_type_"].fields):
+            value = own[name]
+            if isinstance(value, np.ndarray):
+                if id(value) not in memo:
+                    # As bytes, since NumPy would copy a table field by field.
+                    raw = np.ndarray(value.nbytes, np.uint8, value)
+                    memo[id(value)] = np.ndarray(value.shape, value.dtype, raw.copy())
+                value = memo[id(value)]
+                words[place, 0] = value.ctypes.data
+            elif isinstance(value, Struct):
+                value = copy.deepcopy(value, memo)
+                words[place, 0] = vars(value)["_address"]
+            fields[name] = value
+        fields.update(_numba_type_=own["_numba_type_"], _words=words, _address=words.ctypes.data)
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in vars(self)["_numba_type_"].fields)

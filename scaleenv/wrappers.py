@@ -1,4 +1,4 @@
-"""Gymnasium wrappers that add a load forecast to the observation of `Autoscale-v0`."""
+"""Gymnasium wrappers: a load forecast in the observation, and the reward's terms as a vector."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import VectorEnv, VectorObservationWrapper
+from gymnasium.vector import VectorEnv, VectorObservationWrapper, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from .control.forecast import Forecaster, LoadForecast
@@ -17,7 +17,7 @@ from .jit import Floats
 from .plugins import reference_of
 from .scenario.units import parse_duration
 
-__all__ = ["ForecastObservation", "VectorForecastObservation"]
+__all__ = ["ForecastObservation", "RewardTerms", "VectorForecastObservation", "VectorRewardTerms"]
 
 
 class ForecastObservation(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):
@@ -58,6 +58,31 @@ class VectorForecastObservation(VectorObservationWrapper):
 
     def observations(self, observations: Floats) -> Floats:
         return np.concatenate([observations, self._feature.update()], axis=1)
+
+
+class RewardTerms(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """The reward as MO-Gymnasium has it: a vector of the terms that `names` lists."""
+
+    def __init__(self, env: Any) -> None:
+        RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self.names, self.reward_space = env.unwrapped.batch.reward_names, env.unwrapped.reward_space
+
+    def step(self, action: Any) -> Any:
+        observation, _, *ending, info = self.env.step(action)
+        return observation, np.array([info[x] for x in self.names], np.float32), *ending, info
+
+
+class VectorRewardTerms(VectorWrapper):
+    """`RewardTerms` for `gymnasium.make_vec`: rewards are [environment, term]."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self.names, self.reward_space = env.unwrapped.batch.reward_names, env.unwrapped.reward_space
+
+    def step(self, actions: Any) -> Any:
+        observations, _, *ending, infos = self.env.step(actions)
+        return observations, np.array([infos[x] for x in self.names], np.float32).T, *ending, infos
 
 
 class _Feature:

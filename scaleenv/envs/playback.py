@@ -79,7 +79,8 @@ class Player:
         keys = [(*((s.current, s.replicas) for s in own), under) for own, under in cases]
         new = {key: case for key, case in zip(keys, cases, strict=True) if key not in self._played}
         if new:
-            self._played |= zip(new, self.play(*zip(*new.values(), strict=True)), strict=True)
+            rows, conditions = zip(*new.values(), strict=True)
+            self._played |= zip(new, self.play(rows, conditions), strict=True)
         return [self._played[key] for key in keys]
 
     def play(

@@ -1,18 +1,19 @@
 """A batch as a Gymnasium vector environment, which resets a row on the step after it ends."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from ..errors import InputError
 from ..jit import Bools, Floats
-from ..scenario import ScenarioSource
 from ..workloads.streams import Split
 from .batch import Batch
-from .single import METADATA, needs_history
+from .mixed import Scenarios, build_batch
+from .single import METADATA, check_options, forked, needs_history, reward_space
 
 
 class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
@@ -24,16 +25,22 @@ class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
     def __init__(
         self,
         num_envs: int = 1,
-        scenario: ScenarioSource | None = None,
+        scenario: Scenarios | None = None,
         split: Split = "train",
         overrides: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
         record: bool = False,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         self.num_envs, self.render_mode = num_envs, render_mode
         record = needs_history(render_mode) or record
-        self.batch = self.batch_type.build(num_envs, scenario, split, overrides, record, **options)
+        given = (num_envs, scenario, split, overrides, record)
+        self.batch = build_batch(self.batch_type, *given, **options)
+        if max_episode_steps is not None and max_episode_steps < 1:
+            raise InputError(f"max_episode_steps: should be 1 or more, not {max_episode_steps}")
+        self.batch.max_steps = max_episode_steps
+        self.reward_space, self.reward_dim = reward_space(self.batch), len(self.batch.reward_names)
         self.single_observation_space = self.batch.observation_space
         self.single_action_space = self.batch.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -43,15 +50,19 @@ class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
         self,
         *,
         seed: int | Sequence[int | None] | None = None,
-        options: dict[str, Any] | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> tuple[Floats, dict[str, Any]]:
+        options = check_options(options, "reset_mask", "scenario")
+        mask = self.batch.checked_mask(options.get("reset_mask"))
+        if "scenario" in options:
+            self.batch.choose(options["scenario"], mask)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seed = range(seed, seed + self.num_envs)
         if seed is not None:
-            self.batch.seed(seed)
-        self.batch.reset((options or {}).get("reset_mask"))
-        return self.batch.observations.copy(), {}
+            self.batch.seed(seed, mask)
+        self.batch.reset(mask)
+        return self.batch.observations.copy(), self._with_drawn({}, mask)
 
     def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
         batch = self.batch
@@ -59,9 +70,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
             raise gymnasium.error.ResetNeeded("no episode is running: call reset()")
         stepped = batch.running.copy()
         batch.step(actions)
+        infos: dict[str, Any] = {}
         if np.count_nonzero(stepped) < self.num_envs:
             batch.reset(~stepped)
-        infos: dict[str, Any] = {}
+            self._with_drawn(infos, ~stepped)
         for name, values in zip(batch.term_names, batch.terms.T.copy(), strict=True):
             infos[name], infos[f"_{name}"] = values, stepped
         over = ~batch.running
@@ -70,9 +82,20 @@ class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
             for name in episodes[0]:
                 infos[name], infos[f"_{name}"] = np.zeros(self.num_envs), over
                 infos[name][over] = [metrics[name] for metrics in episodes]
-        never = np.zeros(self.num_envs, np.bool_)
-        terminated, truncated = (over, never) if batch.terminates else (never, over)
-        return batch.observations.copy(), batch.rewards.copy(), terminated, truncated, infos
+        truncated = batch.cut.copy() if batch.terminates else over
+        return batch.observations.copy(), batch.rewards.copy(), over ^ truncated, truncated, infos
+
+    def _with_drawn(self, infos: dict[str, Any], mask: Bools) -> dict[str, Any]:
+        for row in np.flatnonzero(mask).tolist():
+            self._add_info(infos, self.batch.drawn(row), row)
+        return infos
+
+    def fork(self, seed: int) -> Self:
+        """A copy of the present, whose future is drawn anew. Row i is forked with `seed + i`."""
+        return self.fork_with(seed, None)[0]
+
+    def fork_with(self, seed: int, agent: Any) -> tuple[Self, Any]:
+        return forked(self, seed, agent)
 
     def action_masks(self) -> Bools:
         return self.batch.action_masks()
@@ -91,7 +114,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
             return tuple(batch.render(row, self.render_mode) for row in range(self.num_envs))
         if name == "view":
             return (batch.view(*args, **kwargs),) * self.num_envs
-        if name in ("scenario", "observation_space", "action_space"):
+        if name == "scenario":
+            return tuple(map(batch.scenario_of, range(self.num_envs)))
+        if name in ("observation_space", "action_space"):
             return (getattr(batch, name),) * self.num_envs
         if name in ("metadata", "render_mode", "spec"):
             return (getattr(self, name),) * self.num_envs

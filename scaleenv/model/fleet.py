@@ -116,13 +116,23 @@ def reset_fleet(
     fleet.totals[row] = fleet.sizes[row] = 0
     fleet.cluster.nodes["phase"][row] = ABSENT
     fleet.sizes[row, :, ABSENT] = fleet.pools["end"] - fleet.pools["first"]
-    totals, faults = fleet.totals[row], []
-    fleet.pods.ledgers["key"][row], totals["time_of_day"] = episode.key("nodes"), time_of_day
+    totals = fleet.totals[row]
+    totals["time_of_day"] = time_of_day
     totals["last_launch"] = totals["last_drain"] = -math.inf
+    fleet.faults["start"][row] = math.inf
+    redraw_fleet(fleet, scenario, row, episode, span)
+
+
+def redraw_fleet(fleet: Fleet, scenario: HasPools, row: int, episode: Episode, span: float) -> None:
+    """Draw the nodes' luck, and the faults that have not begun."""
+    fleet.pods.ledgers["key"][row], faults = episode.key("nodes"), []
+    now = fleet.totals["step"][row] * fleet.interval
     for number, fault in enumerate(scenario.faults):
         latest = max(span - fault.duration, 0)
-        drawn = episode.rng(f"fault {number}").uniform(min(fleet.interval, latest), latest)
+        earliest = min(now + fleet.interval, latest)
+        drawn = episode.rng(f"fault {number}").uniform(earliest, latest)
         start = drawn if fault.start is None else fault.start
         struck = [i for i, pool in enumerate(scenario.pools) if fault.strikes(pool)]
         faults += [(i, start, start + fault.duration, fault.zone is not None) for i in struck]
-    fleet.faults[row] = np.array(faults, FAULT)
+    ahead = fleet.faults["start"][row] > now
+    fleet.faults[row, ahead] = np.array(faults, FAULT)[ahead]

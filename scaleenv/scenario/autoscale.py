@@ -11,10 +11,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ..errors import suggest
 from ..plugins import Code
-from .base import Scenario, Section
+from .base import Scenario, Section, spell_out_function
 from .current import Current
 from .guards import Guard, NoGuard
-from .load import FunctionLoad, Load, PatternLoad, TraceLoad, spell_out_function
+from .load import FunctionLoad, Load, PatternLoad, TraceLoad
 from .nodes import NodeGroup, check_node_count
 from .pods import PodTemplate, check_interference
 from .pools import Prices
@@ -166,7 +166,7 @@ class Monitoring(Section):
 class Reward(Section):
     kind: Literal["cost", "efficiency", "custom"] = "cost"
     function: Code | None = None
-    churn: float = Field(0.0, ge=0)
+    churn: float = Field(0.0, ge=0, le=1e9)
 
     @model_validator(mode="before")
     @classmethod
@@ -212,9 +212,9 @@ class AutoscaleScenario(Scenario):
     episode: Duration = 6 * HOUR
     action: Literal["relative", "replicas", "ratio"] = "relative"
     guard: Guard = NoGuard()
-    late_weight: float = Field(10.0, ge=0)
+    late_weight: float = Field(10.0, ge=0, le=1e9)
     prices: Prices = Prices()
-    reward: Reward = Reward()
+    reward: Reward = Reward()  # type: ignore[assignment]
     metrics: Monitoring = Monitoring()
     mismatch: Mismatch | None = None
     randomize: bool = False
@@ -236,7 +236,7 @@ class AutoscaleScenario(Scenario):
 
     def code(self) -> list[str]:
         own = [load.function for load in self.loads() if isinstance(load, FunctionLoad)]
-        return [*own, self.reward.function] if self.reward.function else own
+        return own + super().code()
 
     def defining_keys(self) -> dict[str, Any]:
         keys = self.to_dict()

@@ -3,12 +3,19 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from ..errors import InputError
+from ..plugins import Code
 
 
 class Section(BaseModel):
@@ -32,11 +39,22 @@ class SparseSection(Section):
         }
 
 
+def spell_out_function(section: Any) -> Any:
+    """A function, or its name, is short for a section that holds nothing else."""
+    is_code = callable(section) or (isinstance(section, str) and ":" in section)
+    return {"function": section} if is_code else section
+
+
+class OwnReward(Section):
+    function: Code
+
+
 class Scenario(Section):
     """A world to run in. Each task has a subclass; `load_scenario` builds the right one."""
 
     task: str
     description: str = ""
+    reward: Annotated[OwnReward, BeforeValidator(spell_out_function)] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Every key with its value, defaults included, as a scenario file would hold them."""
@@ -51,7 +69,7 @@ class Scenario(Section):
 
     def code(self) -> list[str]:
         """The users' functions that the scenario names."""
-        return []
+        return [self.reward.function] if self.reward and self.reward.function else []
 
     def file_hashes(self) -> dict[str, str]:
         """The SHA-256 of each data file."""

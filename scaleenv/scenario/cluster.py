@@ -55,8 +55,10 @@ class ClusterScenario(HasPools, AutoscaleScenario):
     @model_validator(mode="after")
     def _runs_on_its_pools(self) -> Self:
         self.check_pools(self.services)
-        if self.reward.kind != "cost" or self.reward.churn:
-            raise ValueError("reward: a cluster's reward is its cost, with no other term")
+        if self.reward.kind == "efficiency" or self.reward.churn:
+            raise ValueError(
+                "reward: a cluster's reward is its cost or your function, with no other term"
+            )
         if self.randomize:
             raise ValueError("randomize: is for the autoscale task; a cluster takes a `mismatch`")
         return self

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from ..plugins import Code
-from .base import Section
+from .base import Section, spell_out_function
 from .units import DAY, HOUR, MINUTE, WEEK, Duration, Share
 
 # Fitted to real traces; docs/scenarios.md has the statistics side by side.
@@ -108,12 +108,6 @@ class FunctionLoad(Section):
 
     function: Code
     mean_rps: float | None = Field(None, gt=0, le=1e9)
-
-
-def spell_out_function(section: Any) -> Any:
-    """A function, or its name, is short for a section that holds nothing else."""
-    is_code = callable(section) or (isinstance(section, str) and ":" in section)
-    return {"function": section} if is_code else section
 
 
 def _variant(load: Any) -> str:

@@ -1,5 +1,6 @@
 """From a name, a path or an object, plus overrides, to a checked scenario."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib.resources import files
@@ -19,7 +20,7 @@ from .provision import ProvisionScenario
 from .reclaim import ReclaimScenario
 from .validation import Keys, validate
 
-ScenarioSource = str | Path | Scenario
+ScenarioSource = str | Path | Scenario | Mapping[str, Any]
 
 CONFIGS = Path(str(files("scaleenv_configs")))
 TASKS: dict[str, type[Scenario]] = {
@@ -47,7 +48,7 @@ def list_scenarios() -> list[str]:
 def load_scenario(
     source: ScenarioSource, overrides: Mapping[str, Any] | None = None, *, allow_code: bool = False
 ) -> Scenario:
-    """A built-in scenario's name, a YAML file or a `Scenario`, with dotted keys overridden.
+    """A built-in's name, a YAML file, its keys or a `Scenario`, with dotted keys overridden.
 
     A file in a run folder may be anyone's, so it names no function unless `allow_code`.
     """
@@ -71,7 +72,7 @@ def load_scenario(
         return document.place(keys)
 
     scenario = validate(TASKS[task], content, place)
-    if not (allow_code or isinstance(source, Scenario)):
+    if not (allow_code or isinstance(source, Scenario | Mapping)):
         _refuse_code_of_a_run(Path(source), scenario, overrides)
     return scenario
 
@@ -95,6 +96,10 @@ def _functions_in(given: Any) -> set[str]:
 def _document(source: ScenarioSource) -> Document:
     if isinstance(source, Scenario):
         return Document("the scenario", source.to_dict())
+    if isinstance(source, Mapping):
+        return Document("the scenario", copy.deepcopy(dict(source)))
+    if not isinstance(source, str | Path):
+        raise InputError(f"scenario: should be a name, a path or a Scenario, not {source!r}")
     path, built_in = Path(source), list_scenarios()
     if str(source) in built_in:
         return Document(str(source), read_document(CONFIGS / f"scenarios/{source}.yaml").content)

@@ -29,7 +29,7 @@ class Day(Section):
     """Groups of pods come at random, and leave when their time is up, served or not."""
 
     kind: Literal["day"] = "day"
-    running: float = Field(100.0, gt=0, le=200_000)  # pods, on average
+    running: float = Field(100.0, ge=1e-6, le=200_000)  # pods, on average
     group: float = Field(3.0, ge=1, le=10_000)
     lifetime: Duration = Field(HOUR, gt=0)
     lifetime_spread: float = Field(1.0, ge=0, le=3)
@@ -46,7 +46,7 @@ class ProvisionScenario(HasPools, Scenario):
     episode: Duration = DAY
     action: Literal["pool", "resize", "nodes"] = "pool"
     scheduler: Literal["spread", "pack", "least-fragmentation", "first-fit"] = "pack"
-    pending_weight: float = Field(10.0, ge=0)
+    pending_weight: float = Field(10.0, ge=0, le=1e9)
     eviction: Duration = 10 * MINUTE
     startup: Duration = 30.0
     arrivals: Annotated[OneBatch | Day, Field(discriminator="kind")] = Day()

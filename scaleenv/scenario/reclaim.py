@@ -122,7 +122,7 @@ class ReclaimScenario(Scenario):
     action: Literal["relative", "cores", "continuous"] = "relative"
     regulator: Regulator = KatalystRegulator()
     reserve: float = Field(4.0, ge=0, le=MAX_CPUS)
-    late_weight: float = Field(10.0, ge=0)
+    late_weight: float = Field(10.0, ge=0, le=1e9)
     metrics: NodeMetrics = NodeMetrics()
     node: SharedNode = SharedNode()
     services: tuple[CorePool, ...] = Field((CorePool(name="online"),), min_length=1, max_length=256)
@@ -138,7 +138,8 @@ class ReclaimScenario(Scenario):
         return [load.trace for load in self.loads() if isinstance(load, TraceLoad)]
 
     def code(self) -> list[str]:
-        return [load.function for load in self.loads() if isinstance(load, FunctionLoad)]
+        own = [load.function for load in self.loads() if isinstance(load, FunctionLoad)]
+        return own + super().code()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from .. import plugins
 from . import autoscale, cluster, constraints, load, place, reclaim, serving, units
+from .base import spell_out_function
 from .loading import TASKS, list_scenarios
 
 Schema = dict[str, Any]
@@ -66,7 +67,7 @@ _TYPED: dict[Any, Callable[[Schema], Schema]] = {
     ),
     serving._as_count: lambda parsed: _either(parsed, {"type": "integer", "minimum": 0}),
     serving._as_duration: lambda parsed: _either(parsed, {"unit": "Duration"}),
-    load.spell_out_function: lambda parsed: _either(parsed, _FUNCTION),
+    spell_out_function: lambda parsed: _either(parsed, _FUNCTION),
     load.PatternLoad._fill_from_pattern: lambda parsed: parsed,
     autoscale.Reward._custom_if_it_has_a_function: lambda parsed: parsed,
     autoscale._factor_range: lambda _: {

@@ -35,6 +35,8 @@ class CustomLoad:
                 f"load {self.name}: should return a rate for each of the {len(times)} times, "
                 f"not {rates.dtype} of shape {rates.shape}"
             )
-        for wrong in rates[~((rates >= 0) & np.isfinite(rates))]:
-            raise InputError(f"load {self.name}: a rate should be finite and >= 0, not {wrong}")
+        for wrong in rates[~((rates >= 0) & (rates <= 1e15))]:
+            raise InputError(
+                f"load {self.name}: a rate should be finite and >= 0, up to 1e15, not {wrong}"
+            )
         return rates * self.scale

@@ -12,7 +12,7 @@ from ..jit import Floats
 from ..scenario.load import FunctionLoad, Load, PatternLoad, TraceLoad
 from ..scenario.units import DAY, INSTANT, MINUTE, WEEK, format_duration
 from .custom import CustomLoad
-from .patterns import generate, past_of
+from .patterns import continued, generate, past_of
 from .schedules import scheduled
 from .streams import Episode, Split
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .replay import Replay
 
 PAST_MINUTES = 8 * 24 * 60  # a week, and a day on which to judge what that foretells
+_NO_LOAD = 1e-12  # requests a second: as the base of prices, less would overflow them
 _THURSDAY = 3 * DAY  # on which 1970 began
 _NOW, _MIDDLES = np.zeros(1), (np.arange(-PAST_MINUTES, 0) + 0.5) * MINUTE
 
@@ -56,7 +57,7 @@ class Demand:
             if not isinstance(source, PatternLoad | CustomLoad):
                 after_lead_in = (np.arange(self._starts) + 1) * self.interval
                 rps[service] = source.mean_over(after_lead_in, self.steps * self.interval)
-        return rps
+        return np.where(rps > _NO_LOAD, rps, 0.0)
 
     @property
     def _starts(self) -> int:
@@ -108,6 +109,26 @@ class Demand:
                 rates[service] = source.rates(offset or 0.0, self.steps + 1, rng)
         return lead_in + self.interval
 
+    def redraw(
+        self, episode: Episode, future: Episode, rates: Floats, step: int, factor: float = 1.0
+    ) -> None:
+        """Replace the rates after `step` with others that could follow it, times a `factor`."""
+        since = np.arange(self.steps + 1) * self.interval
+        times, ahead = self._lead_in(episode) % DAY + since, since[step:]
+        for service, source in enumerate(self.sources):
+            latest = rates[service, step] / factor
+            if isinstance(source, PatternLoad):
+                latest /= np.sum(self._scheduled(episode, service, ahead[:1])) or 1
+                rng = future.rng(f"load {service}")
+                new = continued(source, times[step:], self.interval, latest, rng)
+                new *= self._scheduled(episode, service, ahead, future)
+            elif isinstance(source, CustomLoad):
+                new = source.rates(times, future.rng(f"load {service}"))[step:]
+            else:  # one stream, so that all traces go on as they did on one day
+                offset = (self.offset(episode) or 0.0) + ahead[0]
+                new = source.continued(offset, len(ahead), latest, future.rng("day"))
+            rates[service, step + 1 :] = factor * new[1:]
+
     def past(self, episode: Episode, rates: Floats) -> Floats:
         """[service, minute]: before the minute in which the lead-in ends, and NaN where unknown.
 
@@ -129,12 +150,14 @@ class Demand:
                     past[service] *= self._scheduled(episode, service, since)
         return past
 
-    def _scheduled(self, episode: Episode, service: int, since_lead_in: Floats) -> Floats | float:
+    def _scheduled(
+        self, episode: Episode, service: int, since_lead_in: Floats, luck: Episode | None = None
+    ) -> Floats | float:
         load = self.sources[service]
         if not (isinstance(load, PatternLoad) and load.schedule):
             return 1.0
         times = self.time_of_week(episode) + since_lead_in
-        return scheduled(load, times, episode.key(f"schedule {service}"))
+        return scheduled(load, times, (luck or episode).key(f"schedule {service}"))
 
 
 def _source(

@@ -20,12 +20,37 @@ Wander = tuple[float, float]  # its deviation, and the share of itself that it k
 
 def generate(load: PatternLoad, times: Floats, step: float, rng: np.random.Generator) -> Floats:
     """Requests a second at each of `times`, which are `step` apart; `mean_rps` on average."""
+    rate = _when_busy(load, times, step, rng)
+    return rate * _spells(load, times, step, rng) if load.idle_share else rate
+
+
+def _when_busy(load: PatternLoad, times: Floats, step: float, rng: np.random.Generator) -> Floats:
     rate, shocks = np.empty(len(times)), rng.standard_normal((len(times), 2))
     drift = (load.drift, math.exp(-step / load.drift_time))
     noise = (load.noise, math.exp(-step / NOISE_TIME))
     _fill(rate, times - load.peak_time, math.log(load.daily_swing) / 2, drift, noise, shocks)
-    rate = rate * load.mean_rps * (_bursts(load, times, rng) if load.bursts_per_day else 1.0)
-    return rate * _spells(load, times, step, rng) if load.idle_share else rate
+    return rate * load.mean_rps * (_bursts(load, times, rng) if load.bursts_per_day else 1.0)
+
+
+def continued(
+    load: PatternLoad, times: Floats, step: float, latest: float, rng: np.random.Generator
+) -> Floats:
+    """Rates that go on from `latest`, which is that of the first time."""
+    rate = _when_busy(load, times, step, rng)
+    if latest and rate[0]:
+        # A Gaussian path is given a first value by adding the difference, times its correlation.
+        gap = math.log(latest * (1 - load.idle_share) / rate[0])
+        rate *= np.exp(gap * _correlation(load, step, len(times)))
+    return rate * _spells(load, times, step, rng, latest > 0) if load.idle_share else rate
+
+
+@lru_cache(maxsize=64)
+def _correlation(load: PatternLoad, step: float, steps: int) -> Floats:
+    """Of the rate's logarithm, with that of so many steps before."""
+    bursts = load.bursts_per_day * load.burst_height**2 * load.burst_fall / DAY / 2
+    variances = np.array([load.drift**2, load.noise**2, bursts])
+    lasting = np.array([load.drift_time, NOISE_TIME, load.burst_fall])
+    return np.exp(-np.arange(steps)[:, None] * step / lasting) @ variances / (variances.sum() or 1)
 
 
 def past_of(load: PatternLoad, minute_of_day: int, minutes: int, latest: float) -> Floats:
@@ -65,11 +90,19 @@ def _fill(
         rate[i] = math.exp(wave + wander) / wave_mean
 
 
-def _spells(load: PatternLoad, times: Floats, step: float, rng: np.random.Generator) -> Floats:
+def _spells(
+    load: PatternLoad,
+    times: Floats,
+    step: float,
+    rng: np.random.Generator,
+    is_busy: bool | None = None,
+) -> Floats:
     """A factor of mean 1, which is 0 in idle spells. Spells last exponential times."""
     # Redrawn at random moments, the state leaves idleness at the rate 1 / idle_time.
     redrawn = rng.random(len(times)) < -math.expm1(-step / load.idle_time / (1 - load.idle_share))
     busy = rng.random(len(times) + 1) >= load.idle_share
+    if is_busy is not None:
+        busy[int(redrawn[0])] = is_busy
     return busy[redrawn.cumsum()] / (1 - load.idle_share)
 
 

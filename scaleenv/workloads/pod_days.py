@@ -27,13 +27,19 @@ def draw_batch(batch: OneBatch, classes: Sequence[PodClass], rng: np.random.Gene
 
 
 def draw_day(
-    day: Day, classes: Sequence[PodClass], interval: float, steps: int, rng: np.random.Generator
+    day: Day,
+    classes: Sequence[PodClass],
+    interval: float,
+    steps: int,
+    rng: np.random.Generator,
+    time_of_day: float | None = None,
 ) -> tuple[Records, float]:
     """The pods in order of arrival, and the time of day at the start. Some are there already."""
     usual = np.array([pod.lifetime or day.lifetime for pod in classes])
     chances = np.array([pod.weight for pod in classes]) / sum(pod.weight for pod in classes)
     before = int(min(_LIFETIMES_BEFORE * (chances @ usual), 2 * DAY) / interval)
-    times, time_of_day = np.arange(-before, steps) * interval, rng.uniform(0, DAY)
+    times = np.arange(-before, steps) * interval
+    time_of_day = rng.uniform(0, DAY) if time_of_day is None else time_of_day
     wave = generate(day.wave(), times + time_of_day, interval, rng)
     arrives = np.repeat(
         times, rng.poisson(wave * day.running * interval / (chances @ usual) / day.group)

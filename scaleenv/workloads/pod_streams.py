@@ -27,6 +27,14 @@ def draw_nodes(kinds: Ints, count: int, rng: np.random.Generator) -> Ints:
     return rng.permutation(kinds[picks])
 
 
+def outliving(ages: Floats, pool: Floats, rng: np.random.Generator) -> Floats:
+    """For each age, one of the `pool`'s lifetimes that is longer; twice the age, if none is."""
+    pool = np.sort(pool)
+    first = np.searchsorted(pool, ages, side="right")
+    picks = rng.integers(np.minimum(first, len(pool) - 1), len(pool))
+    return np.where(first < len(pool), pool[picks], 2 * ages)
+
+
 class PodStreams:
     """`demand` is what each class adds to the load; nothing, if it can never be placed."""
 
@@ -44,6 +52,27 @@ class PodStreams:
         rows, times, lifetimes = self.pods.rows, self.pods.arrivals, self.pods.lifetimes
         assert not (rows is None or times is None or lifetimes is None)
         return Stream(rows, times, lifetimes, times[-1], self.arrivals.patience)
+
+    def after(self, now: float, asked: int, capacity: int, rng: np.random.Generator) -> Stream:
+        """Pods like those that are still to come. A recording's are drawn from all of it."""
+        if isinstance(self.arrivals, Fill):
+            classes = self._fill(max(self.arrivals.load * capacity - asked, 0), rng)
+            times = now + 1 + np.arange(len(classes))
+            return Stream(classes, times, math.inf, now + 1 + len(classes), 0)
+        whole = self.draw(capacity, rng)
+        picks = np.flatnonzero(whole.arrivals > now)
+        times = whole.arrivals[picks]
+        if isinstance(self.arrivals, Replay):
+            picks = rng.integers(len(whole.classes), size=len(picks))
+            times = np.sort(rng.uniform(now, whole.end, len(picks)))
+        return Stream(whole.classes[picks], times, np.asarray(whole.lifetimes)[picks], *whole[3:])
+
+    def lifetimes(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Each class's usual one, and a sample of the factors on it."""
+        if not isinstance(churn := self.arrivals, Churn):
+            return np.ones(len(self.demand)), np.asarray(self.pods.lifetimes)
+        usual = np.array([pod.lifetime or churn.lifetime for pod in self.pods.classes])
+        return usual, rng.lognormal(-(churn.lifetime_spread**2) / 2, churn.lifetime_spread, 1000)
 
     def _fill(self, wanted: float, rng: np.random.Generator) -> Ints:
         """A file's pods once each, in random order, then more like them; up to the `wanted`."""

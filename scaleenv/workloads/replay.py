@@ -1,5 +1,6 @@
 """A recorded trace as a source of episodes."""
 
+import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,11 +14,13 @@ from ..formats.traces import Trace, read_trace
 from ..jit import Floats
 from ..scenario.autoscale import AutoscaleScenario
 from ..scenario.load import PatternLoad, TraceLoad
-from ..scenario.units import INSTANT, MINUTE, format_duration
+from ..scenario.units import DAY, HOUR, INSTANT, MINUTE, format_duration
+from .patterns import continued
 from .streams import TRAINING_SHARE, Split
 
 MIN_STEPS = 10
 _MAX_ROUGHNESS = 0.5
+_SMALL = 0.02  # of the mean rate: added before a ratio, so that a quiet moment has one
 
 
 def read_load(load: TraceLoad) -> Trace:
@@ -35,7 +38,7 @@ def without_traces(
             mean = load.mean_rps or (mean_rps[number] if mean_rps else float(is_alone))
             mean = mean or Replay(load, "train", scenario.interval).mean_rps
             own = services[number].current
-            changed = {"load": PatternLoad(pattern="constant", mean_rps=mean)}
+            changed: dict[str, object] = {"load": PatternLoad(pattern="constant", mean_rps=mean)}
             changed |= {"current": own.model_copy(update={"replica_counts": None})} if own else {}
             services[number] = services[number].model_copy(update=changed)
     return scenario.model_copy(update={"services": tuple(services)})
@@ -109,6 +112,27 @@ class Replay:
         so_far = np.interp(edges, cell_edges, np.concatenate([[0.0], requests.cumsum()]))
         return np.maximum(np.diff(so_far), 0) / self.interval
 
+    def continued(
+        self, offset: float, steps: int, latest: float, rng: np.random.Generator
+    ) -> Floats:
+        """Rates that go on from `latest`, which is that at `offset`, as another day did.
+
+        That day is of the training split, and has none of these steps. A short trace may lack one.
+        """
+        training = self.earlier if len(self.earlier) else self.rps
+        now, length = offset + len(self.earlier) * self.step, steps * self.interval
+        starts = np.arange(now % DAY, len(training) * self.step - length, DAY)
+        since = np.arange(steps) * self.interval
+        if not len(starts := starts[abs(starts - now) > length]):
+            own = PatternLoad(pattern="constant", mean_rps=self.mean_rps, drift=0.3)
+            own = own.model_copy(update={"noise": self.roughness})
+            return continued(own, since, self.interval, latest, rng)
+        other = copy.copy(self)
+        other.rps = training
+        rates = other.rates(starts[int(rng.random() * len(starts))], steps, rng)
+        small = _SMALL * self.mean_rps
+        return rates * ((latest + small) / (rates[0] + small)) ** np.exp(-since / HOUR)
+
     def past(self, offset: float, into: Floats) -> None:
         """The minutes before the one that ends at `offset` or later, as far as they are over."""
         first, rps = self._minutes
@@ -134,6 +158,6 @@ def roughness(rps: Floats) -> float:
     """The relative size of sample-to-sample noise, robust to trends and to bursts."""
     if len(rps) < 3:
         return 0.0
-    bends = np.diff(np.log(np.maximum(rps, 0.02 * rps.mean())), n=2)
+    bends = np.diff(np.log(np.maximum(rps, _SMALL * rps.mean())), n=2)
     # For independent normal noise, the median bend is 0.6745 x sqrt(6) deviations.
     return min(float(np.median(np.abs(bends))) / (0.6745 * math.sqrt(6)), _MAX_ROUGHNESS)

@@ -84,7 +84,7 @@ def test_a_randomised_episode_shows_the_late_weight_of_its_reward_and_keeps_its_
     batch.reset()
     batch.step(np.ones(400))
     shown = 10 * 100 ** batch.view(batch.observations)["late_weight"][:, 0]
-    _, held, late, _ = -batch.terms.T
+    _, held, late, _ = -batch.terms.T[:4]
     costs = [batch.metrics(row)["cost_index"] for row in range(400)]
     assert costs == approx(held + 10 * late / shown, rel=1e-4)
     assert shown.min() < 1.5 and np.median(shown) == approx(10, rel=0.1) and shown.max() > 500

@@ -9,12 +9,17 @@ from ...model.services import Services
 from ...scenario.autoscale import AutoscaleScenario
 from ...scenario.units import HOUR
 from ...structs import Struct
+from ..features import write
 
 TERMS = {
     "cost": ("reward_work", "reward_replicas", "reward_late", "reward_churn"),
     "efficiency": ("reward_efficiency", "reward_churn"),
     "custom": ("reward_custom", "reward_churn"),
 }
+QUANTITIES = (
+    *("requests", "late_requests", "dropped_requests"),
+    *("core_seconds", "work_core_seconds", "replica_changes", "cost"),
+)
 _COST, _EFFICIENCY, _CUSTOM = range(3)
 
 PRICES = record(
@@ -90,19 +95,23 @@ def settle(
         if step == 0:
             continue  # the lead-in is free
         prices, held, work, missed = accounts.prices[env], 0.0, 0.0, 0.0
+        requests = late = dropped = 0.0
         for service in range(len(services.specs)):
             spec, used = services.actual[env, service], usage[env, service]
             held += used.pod_seconds * spec.cpu
             work += used.outside * spec.work
             missed += used.outside * spec.work * (used.late + used.dropped)
             totals.pod_seconds += used.pod_seconds
-            totals.requests += used.outside
-            totals.late += used.outside * used.late
-            totals.dropped += used.outside * used.dropped
+            requests += used.outside
+            late += used.outside * used.late
+            dropped += used.outside * used.dropped
             if accounts.log.shape[1]:
                 entry = accounts.log[env, step - 1, service]
                 _log(entry, monitor.readings[env, service], monitor.truth[env, service])
         efficiency = _efficiency(usage[env], monitor.truth[env], interval)
+        totals.requests += requests
+        totals.late += late
+        totals.dropped += dropped
         totals.held += held
         totals.work += work
         totals.missed += missed
@@ -118,9 +127,11 @@ def settle(
             terms[env, 0] = work / prices.unit
             terms[env, 1] = -held / prices.unit
             terms[env, 2] = -prices.goal * missed / prices.unit
-        terms[env, -1] = -prices.churn * outcomes[env].moved / prices.unit
+        moved, count = float(outcomes[env].moved), terms.shape[1] - len(QUANTITIES)
+        terms[env, count - 1] = -prices.churn * moved / prices.unit
+        write(terms[env], count, (requests, late, dropped, held, work, moved, missed / prices.unit))
         rewards[env] = 0.0
-        for term in terms[env]:
+        for term in terms[env, :count]:
             rewards[env] += term
         running[env] = step < steps
 

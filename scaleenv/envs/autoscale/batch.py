@@ -23,11 +23,11 @@ from ...scenario.serving import Neighbours
 from ...scenario.units import DAY
 from ...workloads.demand import Demand
 from ...workloads.streams import Episode, Split
-from ..batch import Batch, by_service
+from ..batch import Batch, by_service, check_memory
 from ..features import labelled
 from ..threads import spread
 from . import drawing
-from .accounts import TERMS, build_accounts, episode_metrics
+from .accounts import LOG, QUANTITIES, TERMS, build_accounts, episode_metrics
 from .actions import MODES, OUTCOME, action_space, decide, fill_masks
 from .custom_reward import CustomReward
 from .observation import FEATURES, build_trends, goal_feature
@@ -48,6 +48,7 @@ class AutoscaleBatch(Batch):
     def __init__(self, scenario: AutoscaleScenario, size: int, split: Split, record: bool) -> None:
         super().__init__(scenario, size, split, record)
         shape = (size, len(scenario.services))
+        check_memory(*shape, scenario.steps, LOG.itemsize * record)
         self.names = [service.name for service in scenario.services]
         self.interval = scenario.interval
         self.demand = Demand(scenario.loads(), split, scenario.interval, scenario.steps)
@@ -61,6 +62,7 @@ class AutoscaleBatch(Batch):
         self.actions, self.targets = np.zeros(shape), np.zeros(shape, np.int64)
         self.outcomes = np.zeros(size, OUTCOME)
         self.work_factors = np.ones(size)  # of each episode's mismatch
+        self.load_factors = np.ones(size)
 
         specs = self.services.specs
         self.contends, others = specs["contends"].any(), scenario.neighbours or Neighbours(busy=0)
@@ -70,7 +72,7 @@ class AutoscaleBatch(Batch):
         base_cores = self.base_rps @ specs["work"] or specs["cpu"].sum()
         logged_steps = self.steps if record else 0
         self.accounts = build_accounts(scenario, base_cores * self.interval, size, logged_steps)
-        self.term_names = TERMS[scenario.reward.kind]
+        self.term_names = TERMS[scenario.reward.kind] + QUANTITIES
         self.custom_reward = scenario.reward.function and CustomReward(scenario.reward.function)
         self.terms = np.zeros((size, len(self.term_names)))
         self.observations = np.zeros((size, len(specs) * len(FEATURES)), np.float32)
@@ -128,8 +130,18 @@ class AutoscaleBatch(Batch):
         else:
             return None
         services.actual[row] = actual_specs(services.specs, services.calls, factors)
+        self.load_factors[row] = factors.load
         self.work_factors[row] = factors.load * factors.cpu_per_request
         return factors
+
+    def _redraw(self, row: int, future: Episode) -> None:
+        self.clocks["key"][row], step = future.key("pods"), self.clocks["step"][row]
+        self.demand.redraw(
+            self.episodes[row], future, self.rates[row], step, self.load_factors[row]
+        )
+
+    def _take_reward_function(self) -> None:
+        """Its `custom_reward` does, with a field for each service."""
 
     def _advance(self, actions: Any) -> None:
         self.decide(actions)
@@ -139,7 +151,7 @@ class AutoscaleBatch(Batch):
         stepped, before = self.running.copy(), self.readings["replicas"].copy()
         self.serve(self.running)
         self.terms[stepped, 0] = self.custom_reward(self.services, self.monitor, before)[stepped]
-        self.rewards[stepped] = self.terms[stepped].sum(axis=1)
+        self.rewards[stepped] = self.terms[stepped, :2].sum(axis=1)
 
     def decide(self, actions: Any) -> None:
         """Turn actions into the `targets` that the guard grants."""

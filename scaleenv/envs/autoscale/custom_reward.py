@@ -2,13 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from ...errors import InputError
 from ...jit import Floats, Ints
 from ...model.monitoring import Monitor
 from ...model.services import Services
-from ...plugins import import_callable
+from ...plugins import checked_rewards, import_callable
 
 
 class Step(NamedTuple):
@@ -45,13 +42,6 @@ class CustomReward:
             change=readings["replicas"] - before,
             **{name: truth[name] for name in Step._fields if name in (truth.dtype.names or ())},
         )
-        rewards = np.asarray(self.function(step))
-        if rewards.shape not in ((len(truth),), truth.shape) or rewards.dtype.kind not in "biuf":
-            raise InputError(
-                f"reward {self.name}: should return numbers of shape {truth.shape}, one for each "
-                f"environment and service, or ({len(truth)},); not {rewards.dtype} {rewards.shape}"
-            )
-        if not np.isfinite(rewards).all():
-            raise InputError(f"reward {self.name}: it returned a NaN or an infinity")
+        rewards = checked_rewards(self.name, self.function(step), [truth.shape, (len(truth),)])
         self.by_service = rewards if rewards.ndim == 2 else None
         return rewards.reshape(len(truth), -1).sum(axis=1)

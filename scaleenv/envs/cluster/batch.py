@@ -9,10 +9,10 @@ from ...control.placement.profile import PROFILES, Profile
 from ...control.pools.rule import NodeRule
 from ...errors import InputError
 from ...jit import Bools, Floats, Ints
-from ...model.fleet import reset_fleet
+from ...model.fleet import redraw_fleet, reset_fleet
 from ...scenario.cluster import ROLES, ClusterScenario
 from ...scenario.units import HOUR
-from ...workloads.streams import Split
+from ...workloads.streams import Episode, Split
 from ..autoscale.actions import RATIO, RELATIVE, relative_counts
 from ..autoscale.batch import AutoscaleBatch
 from ..batch import Batch
@@ -123,6 +123,14 @@ class ClusterBatch(Batch):
         apps.serve(mask)
         self._show(mask)
 
+    def _redraw(self, row: int, future: Episode) -> None:
+        self.apps._redraw(row, future)
+        span = self.apps.steps * self.apps.interval
+        redraw_fleet(self.pools.fleet, self.scenario, row, future, span)
+
+    def _constants(self) -> list[Any]:
+        return super()._constants() + self.apps._constants()
+
     def _advance(self, actions: Any) -> None:
         apps, pools, stepped = self.apps, self.pools, self.running.copy()
         chosen = self.take_choices(actions, self.actions, self.limits)
@@ -173,8 +181,9 @@ class ClusterBatch(Batch):
         """Count the pods that the autoscaler's actions will ask for among those that need nodes."""
         replicas, most = self.apps.readings["replicas"], self.apps.services.specs["max_replicas"]
         wanted = np.reshape(actions, replicas.shape)
-        if self.apps.mode == RELATIVE:
-            wanted = relative_counts(most.max())[replicas, wanted]
+        if self.apps.mode == RELATIVE:  # `decide` refuses an action outside the space
+            counts = relative_counts(most.max())
+            wanted = counts[replicas, np.clip(wanted, 0, counts.shape[1] - 1)]
         self._ask_for(np.minimum(wanted, most))
 
     def observe_nodes(self, mask: Bools) -> None:

@@ -9,8 +9,10 @@ from ...model.node_life import charge, free_slot, launch
 from ...model.pods import delete_terminated
 from ...model.replicas import resize, restack
 from ...model.services import Services
+from ..features import write
 
-TERMS = ("reward_work", "reward_bill", "reward_late")
+TERMS: tuple[str, ...] = ("reward_work", "reward_bill", "reward_late")
+TERMS += ("requests", "late_requests", "dropped_requests", "dollars", "pending_pods", "cost")
 
 # In dollars, but for the last two.
 ACCOUNT = record(work=np.float64, late=np.float64, pending=np.int64, replicas=np.int64)
@@ -64,17 +66,23 @@ def pay(
     for env, account in enumerate(accounts):
         if not mask[env]:
             continue
-        work = late = 0.0
+        work = late = missed = requests = late_requests = dropped = 0.0
         for service, used in enumerate(services.usage[env]):
             harder = services.actual[env, service].work / services.specs[service].work
             own = used.outside * request_prices[service] * harder
             work, late = work + own, late + prices[0] * own * (used.late + used.dropped)
+            missed += own * (used.late + used.dropped)
+            requests += used.outside
+            late_requests += used.outside * used.late
+            dropped += used.outside * used.dropped
             account.replicas += services.deployments[env, service].replicas
         account.work, account.late = account.work + work, account.late + late
-        account.pending += fleet.pods.ledgers[env].waiting
-        for i, dollars in enumerate((work, -charge(fleet, env, fleet.interval), -late)):
+        pending, bill = fleet.pods.ledgers[env].waiting, charge(fleet, env, fleet.interval)
+        account.pending += pending
+        for i, dollars in enumerate((work, -bill, -late)):
             terms[env, i] = dollars / prices[1]
-        delete_terminated(
-            fleet.pods, env
-        )  # or the nodes' controller would count their room as taken
+        own_terms = (requests, late_requests, dropped, bill, float(pending), missed / prices[1])
+        write(terms[env], 3, own_terms)
+        # Or the nodes' controller would count their room as taken.
+        delete_terminated(fleet.pods, env)
         rewards[env] = terms[env, 0] + terms[env, 1] + terms[env, 2]

@@ -16,7 +16,7 @@ from ...model.colocation.tables import by_minute, by_slot, machine_kinds, refine
 from ...model.colocation.worlds import world_of
 from ...scenario.colocate import ColocateScenario
 from ...workloads.colocation.samples import Sample, Sampler, as_dataset
-from ...workloads.streams import Split
+from ...workloads.streams import Episode, Split
 from ..afterstates import Afterstates
 from ..batch import Batch
 from ..features import labelled
@@ -80,6 +80,10 @@ class ColocateBatch(Batch):
             self.decks[row] = np.arange(self.sampler.machines)
             self._fill_agenda(row)
         self._present(mask)
+
+    def _redraw(self, row: int, future: Episode) -> None:
+        """The day is known in advance, so only the candidates' luck is left."""
+        self.state.ledgers["key"][row] = future.key("luck")
 
     def _advance(self, actions: Any) -> None:
         orders, stepped, ledgers = self.orders.take(actions), self.running, self.state.ledgers

@@ -8,7 +8,7 @@ from ...model.cluster import Cluster
 from ...model.colocation.state import MIGRATE, NOTHING, PLACE, RUN, Colocation, move, run
 from ...model.colocation.tables import room
 
-TERMS = ("reward_score", "reward_unplaced")
+TERMS = ("reward_score", "reward_unplaced", "score_change", "cost")
 TERMS_OF_PLAY = record(rounds=np.int64, overlap=np.bool_, price=np.float64)
 ENTRY = record(kind=np.int32, round=np.int32, item=np.int32, machine=np.int32, score=np.float64)
 
@@ -42,7 +42,9 @@ def carry_out(
             entry.machine, entry.score = node, ledger.score
         ledger.steps += 1
         terms[env, 0] = before - ledger.score
-        terms[env, 1] = play[0].price * (lost - ledger.unplaced_instances - ledger.unplaced_tasks)
+        terms[env, 2] = ledger.score - before
+        terms[env, 3] = ledger.unplaced_instances + ledger.unplaced_tasks - lost
+        terms[env, 1] = -play[0].price * terms[env, 3]
         rewards[env] = terms[env, 0] + terms[env, 1]
         ledger.cursor += ledger.left == 0
         ran_out |= ledger.cursor >= ledger.items

@@ -8,12 +8,13 @@ from ...model.fragmentation import STRANDED_CPU, STRANDED_MEMORY, breakdown
 from ...model.pods import Pods
 from ...scenario.units import HOUR
 
-TERMS = ("reward_fragmentation", "reward_idle")
+TERMS = ("reward_fragmentation", "reward_idle", "allocated", "fragmented", "pending_pods", "cost")
 _UNIT = 1000  # a GPU, or a core
 
 ACCOUNT = record(
     steps=np.int64,
     masked=np.int64,
+    refused=np.int64,  # that have been counted as cost
     pod_class=np.int64,  # of the last step
     node=np.int64,
     lifetime=np.float64,
@@ -49,6 +50,9 @@ def settle(
     account.nodes_in_use_sum += ledger.nodes_in_use
     account.gains += account.gain
     terms[0] = account.gain / _UNIT
+    terms[2], terms[3] = ledger.held[ledger.main] / _UNIT, fragmented / _UNIT
+    terms[4], terms[5] = account.pending, ledger.refused - account.refused
+    account.refused = ledger.refused
     if filling:
         # Whatever the steps were paid, the return is the first fragmentation less the last idle.
         terms[1] = (account.first_fragmented - idle - account.gains) / _UNIT if over else 0.0

@@ -12,13 +12,13 @@ from ...model import refusals
 from ...model.arrivals import ARRIVAL, begin
 from ...model.cluster import CPU, GPU, build_cluster, node_kinds, resource_names
 from ...model.fragmentation import CLASSES, breakdown
-from ...model.pods import NOBODY, build_pods, grown
+from ...model.pods import NOBODY, RUNNING, VACANT, build_pods, grown
 from ...scenario.place import Fill, PlaceScenario, Replay
 from ...scenario.pods import DEVICE
 from ...scenario.units import HOUR, MINUTE
 from ...workloads.inventory import take_inventory
-from ...workloads.pod_streams import PodStreams, draw_nodes
-from ...workloads.streams import Split
+from ...workloads.pod_streams import PodStreams, Stream, draw_nodes, outliving
+from ...workloads.streams import Episode, Split
 from ..afterstates import Afterstates
 from ..batch import Batch
 from ..features import labelled
@@ -83,26 +83,45 @@ class PlaceBatch(Batch):
         self.action_space = spaces.Discrete(nodes)
 
     def _begin(self, mask: Bools) -> None:
-        self.accounts[mask] = self.pods.ledgers[mask] = self.pods.census[mask] = self.credits[
-            mask
-        ] = 0
+        for table in (self.accounts, self.pods.ledgers, self.pods.census, self.credits):
+            table[mask] = 0
         for row in np.flatnonzero(mask).tolist():
             episode, nodes = self.episodes[row], self.cluster.nodes[row]
             rng = episode.rng("nodes and pods")
             nodes["kind"] = draw_nodes(self.kinds, len(nodes), rng)
             capacity = self.cluster.allocatable[nodes["kind"], self.main].sum()
             stream = self.streams.draw(capacity, rng)
-            count, ledger = len(stream.classes), self.pods.ledgers[row]
-            self.pods.table, self.arrivals = (
-                grown(self.pods.table, count),
-                grown(self.arrivals, count),
-            )
-            own = self.arrivals[row, :count]
-            own["pod_class"], own["arrives"], own["lifetime"] = stream[:3]
-            ledger["end"], ledger["patience"], ledger["pods"] = stream.end, stream.patience, count
+            ledger = self.pods.ledgers[row]
+            self._expect(row, stream)
             ledger["key"], ledger["main"] = episode.key("luck"), self.main
             begin(self.pods, row)
         self.report(mask)
+
+    def _expect(self, row: int, stream: Stream) -> None:
+        """These pods come after those that have arrived."""
+        ledger = self.pods.ledgers[row]
+        count = ledger["arrived"] + len(stream.classes)
+        self.pods.table, self.arrivals = grown(self.pods.table, count), grown(self.arrivals, count)
+        own = self.arrivals[row, ledger["arrived"] : count]
+        own["pod_class"], own["arrives"], own["lifetime"] = stream[:3]
+        ledger["end"], ledger["patience"], ledger["pods"] = stream.end, stream.patience, count
+
+    def _redraw(self, row: int, future: Episode) -> None:
+        ledger, rng = self.pods.ledgers[row], future.rng("pods")
+        ledger["key"], capacity = future.key("luck"), ledger["capacity"][self.main]
+        self._expect(row, self.streams.after(ledger["now"], ledger["asked"], capacity, rng))
+        if self.terminates:
+            return
+        pods = self.pods.table[row, : ledger["rows"]]
+        here = np.flatnonzero(pods["phase"] != VACANT)
+        lifetimes, numbers = self.arrivals["lifetime"][row], pods["number"][here]
+        runs = pods["phase"][here] == RUNNING
+        ages = np.where(runs, lifetimes[numbers] - (pods["leaves"][here] - ledger["now"]), 0)
+        usual, pool = self.streams.lifetimes(rng)
+        own = usual[pods["pod_class"][here]]
+        lifetimes[numbers] = own * outliving(ages / own, pool, rng)
+        pods["leaves"][here[runs]] = leaves = (ledger["now"] + lifetimes[numbers] - ages)[runs]
+        ledger["next_leaves"] = leaves.min(initial=np.inf)
 
     def _advance(self, actions: Any) -> None:
         self._take(actions, self.actions)

@@ -10,15 +10,16 @@ from ...errors import InputError
 from ...jit import Bools, Floats
 from ...model.arrivals import begin, catch_up
 from ...model.cluster import ABSENT
-from ...model.fleet import reset_fleet
-from ...model.pods import grown
+from ...model.fleet import redraw_fleet, reset_fleet
+from ...model.pods import VACANT, grown
 from ...scenario.provision import Day, OneBatch, ProvisionScenario
 from ...scenario.units import HOUR
 from ...workloads.pod_days import STAY, draw_batch, draw_day, most_at_once, usual_mix
-from ...workloads.streams import Split
+from ...workloads.pod_streams import outliving
+from ...workloads.streams import Episode, Split
 from ..batch import Batch
 from .pools import RESIZES, ObservedPools
-from .step import ACCOUNT, TERMS, let_time_pass
+from .step import ACCOUNT, REWARDS, TERMS, let_time_pass
 from .timeline import Timeline, describe_nodes, node_shares
 
 if TYPE_CHECKING:
@@ -84,6 +85,31 @@ class ProvisionBatch(Batch):
         self.stays[row, : len(stays)], fleet.pods.ledgers["pods"][row] = stays, len(stays)
         begin(fleet.pods, row)
 
+    def _redraw(self, row: int, future: Episode) -> None:
+        scenario, fleet, rng = self.scenario, self.pools.fleet, future.rng("pods")
+        redraw_fleet(fleet, scenario, row, future, scenario.episode)
+        if not isinstance(day := scenario.arrivals, Day):
+            return
+        ledger, hour = fleet.pods.ledgers[row], fleet.totals["time_of_day"][row]
+        new, _ = draw_day(day, scenario.pods, scenario.interval, scenario.steps, rng, hour)
+        # Pods that came together have one `leaves`, and still leave together.
+        past, pods = self.stays[row, : ledger["arrived"]], fleet.pods.table[row, : ledger["rows"]]
+        staying = past[past["leaves"] > ledger["now"]]
+        ends, first = np.unique(staying["leaves"], return_index=True)
+        usual = np.array([pod.lifetime or day.lifetime for pod in scenario.pods])
+        came, own = staying["arrives"][first], usual[staying["pod_class"][first]]
+        pool = rng.lognormal(-(day.lifetime_spread**2) / 2, day.lifetime_spread, 1000)
+        leaves = came + own * outliving((ledger["now"] - came) / own, pool, rng)
+        for table, here in (
+            (pods, pods["phase"] != VACANT),
+            (past, past["leaves"] > ledger["now"]),
+        ):
+            table["leaves"][here] = leaves[np.searchsorted(ends, table["leaves"][here])]
+        stays = np.append(past, new[new["arrives"] > ledger["now"]])
+        self.stays = grown(self.stays, len(stays))
+        self.stays[row, : len(stays)], ledger["pods"] = stays, len(stays)
+        self.pools.make_room(2 * most_at_once(stays))
+
     def _advance(self, actions: Any) -> None:
         pools, stepped = self.pools, self.running.copy()
         acted = self._order(actions, stepped)
@@ -99,7 +125,7 @@ class ProvisionBatch(Batch):
             if self.observes or self.record:
                 pools.observe(stepped)
             self.running &= pools.fleet.totals["step"] < self.scenario.steps
-        self.rewards[stepped] = self.terms[stepped].sum(axis=1)
+        self.rewards[stepped] = self.terms[stepped, : len(REWARDS)].sum(axis=1)
 
     def _order(self, actions: Any, stepped: Bools) -> Bools:
         """Returns the rows in which a node was added, or for `pool` actions also drained."""

@@ -7,8 +7,10 @@ from ...model.fleet import Fleet
 from ...model.node_life import charge
 from ...model.pods import PENDING, RUNNING, STARTING
 from ...scenario.units import HOUR
+from ..features import write
 
-TERMS = ("reward_requested", "reward_bill", "reward_pending", "reward_evictions")
+REWARDS = ("reward_requested", "reward_bill", "reward_pending", "reward_evictions")
+TERMS = (*REWARDS, "dollars", "requested_dollars", "pending_pod_seconds", "cost")
 
 # In dollars, but for the last two. Rewards are in `unit`s of them.
 ACCOUNT = record(
@@ -35,16 +37,19 @@ def let_time_pass(
         if not mask[env]:
             continue
         requested, pending, evictions = 0.0, 0.0, -account.evictions
+        unserved = pending_seconds = 0.0
         for pod_class, census in enumerate(fleet.pods.census[env]):
             price, waiting = fleet.workloads[pod_class].price / HOUR, census.pods[PENDING] * seconds
             present = waiting + (census.pods[STARTING] + census.pods[RUNNING]) * seconds
             requested, pending = requested + present * price, pending + prices[0] * waiting * price
             evictions += census.evictions * prices[1] * price
             account.pod_seconds += present
-            account.pending_seconds += waiting
+            unserved, pending_seconds = unserved + waiting * price, pending_seconds + waiting
+        account.pending_seconds += pending_seconds
         account.requested += requested
         account.pending += pending
         account.evictions += evictions
-        paid = (requested, -charge(fleet, env, seconds), -pending, -evictions)
-        for i, dollars in enumerate(paid):
+        bill = charge(fleet, env, seconds)
+        for i, dollars in enumerate((requested, -bill, -pending, -evictions)):
             terms[env, i] += dollars / account.unit
+        write(terms[env], len(REWARDS), (bill, requested, pending_seconds, unserved / account.unit))

@@ -11,6 +11,10 @@ from ...structs import Struct
 from ..features import write
 
 REWARDS = ("reward_work", "reward_cores", "reward_late")
+QUANTITIES = (
+    *("requests", "late_requests", "dropped_requests"),
+    *("core_seconds", "reclaimed_core_seconds", "work_core_seconds", "cost"),
+)
 STAGES = ("raw", "reserved", "rounded", "slowed", "clamped")
 _BY_POOL = (*(f"requirement_{stage}" for stage in STAGES), "cores")
 
@@ -55,8 +59,8 @@ def build_accounts(late_weight: float, unit: float, log: tuple[int, int, int]) -
 
 
 def term_names(pools: Sequence[str]) -> tuple[str, ...]:
-    """What each step's `info` holds: the reward's terms, then each pool's way to its size."""
-    return (*REWARDS, *(f"{name}/{pool}" for pool in pools for name in _BY_POOL))
+    """What each step's `info` holds: the reward's terms, quantities, and each pool's way."""
+    return (*REWARDS, *QUANTITIES, *(f"{name}/{pool}" for pool in pools for name in _BY_POOL))
 
 
 @inline
@@ -71,26 +75,31 @@ def settle(
 ) -> float:
     """Price the step that was just served. `before` has the readings that it was decided on."""
     node, prices, totals = pools.node[0], accounts.prices[0], accounts.totals[env]
-    kept = work = missed = 0.0
+    kept = work = missed = requests = late = dropped = 0.0
     for pool in range(len(pools.specs)):
         spec, state, decision = pools.specs[pool], pools.states[env, pool], decisions[pool]
         kept += state.size * node.interval
         work += state.requests * spec.cpu_per_request
         missed += state.requests * spec.cpu_per_request * (state.late + state.dropped)
-        totals.requests += state.requests
-        totals.late += state.requests * state.late
-        totals.dropped += state.requests * state.dropped
+        requests += state.requests
+        late += state.requests * state.late
+        dropped += state.requests * state.dropped
         totals.resizes += state.size != before[pool].size
         totals.masked += decision.masked
         stages = (
             decision.raw, decision.reserved, decision.rounded, decision.slowed, decision.clamped,
             state.size,
         )  # fmt: skip
-        write(terms, len(REWARDS) + pool * len(_BY_POOL), stages)
+        write(terms, len(REWARDS) + len(QUANTITIES) + pool * len(_BY_POOL), stages)
         if accounts.log.shape[1]:
             _log(accounts.log[env, step, pool], spec, state, decision.raw, node.interval)
+    left = reclaimed(node, pools.states[env]) * node.interval
+    write(terms, len(REWARDS), (requests, late, dropped, kept, left, work, missed / prices.unit))
+    totals.requests += requests
+    totals.late += late
+    totals.dropped += dropped
     totals.kept += kept
-    totals.reclaimed += reclaimed(node, pools.states[env]) * node.interval
+    totals.reclaimed += left
     totals.work += work
     totals.missed += missed
     terms[0], terms[1] = work / prices.unit, -kept / prices.unit

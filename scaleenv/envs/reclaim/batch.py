@@ -13,12 +13,12 @@ from ...model.core_readings import READING
 from ...model.services import CLOCK
 from ...scenario.reclaim import ReclaimScenario
 from ...workloads.demand import Demand
-from ...workloads.streams import Split
-from ..batch import Batch, by_service
+from ...workloads.streams import Episode, Split
+from ..batch import Batch, by_service, check_memory
 from ..features import labelled
 from ..threads import spread
 from . import drawing
-from .accounts import build_accounts, episode_metrics, term_names
+from .accounts import LOG, build_accounts, episode_metrics, term_names
 from .actions import DECISION, MODES, action_space, fill_masks, stating
 from .observation import FEATURES, TREND
 from .step import Tables, advance, begin
@@ -37,6 +37,7 @@ class ReclaimBatch(Batch):
         super().__init__(scenario, size, split, record)
         self.names = [service.name for service in scenario.services]
         self.interval, count = scenario.interval, len(self.names)
+        check_memory(size, count, scenario.steps, LOG.itemsize * record)
         self.demand = Demand(scenario.loads(), split, scenario.interval, scenario.steps)
         self.steps, self.notes = self.demand.steps, self.demand.notes
         self.pools, self.regulator = build_pools(scenario, size), build_regulator(scenario)
@@ -85,6 +86,11 @@ class ReclaimBatch(Batch):
             tables.clocks[row] = (0, episode.key("metrics"), time_of_day)
         tables.accounts.totals[mask] = 0
         begin(tables, mask, self.observations)
+
+    def _redraw(self, row: int, future: Episode) -> None:
+        clock = self.tables.clocks[row]
+        clock["key"] = future.key("metrics")
+        self.demand.redraw(self.episodes[row], future, self.tables.rates[row], clock["step"])
 
     def _advance(self, actions: Any) -> None:
         self._take(actions, self.actions)
