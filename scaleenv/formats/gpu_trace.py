@@ -1,5 +1,6 @@
 """Tables of nodes and pods in the columns of Alibaba's 2023 GPU trace."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -15,19 +16,32 @@ from .tables import Column, Table, read_table
 
 _LARGEST_REQUEST = 10**9
 _POD_SLOTS = 10_000  # the files set no limit
+_OF_NODES = ("cpu_milli", "memory_mib", "gpu", "model", "count")
+_OTHER_TITLES = {"gpu_model": "model", "gpu_type": "model", "gpus": "gpu", "node_count": "count"}
+_MAY_MATTER = re.compile("gpu.*(model|type|product)|accelerator|^(num_)?nodes$|quantity|qty")
+_OWN_UNIT = re.compile(
+    r"^(?:(\w+_milli)_m(?:illi\w*|cpu|cores?)?|(memory_mib)_mi?b?"
+    r"|(.+?)_(?:count|cards|devices|gpus|nodes|name|text|s|seconds))$"
+)
 
 
 def read_nodes(path: Path) -> tuple[NodeGroup, ...]:
     table = read_table(path)
-    if len(table.cells) > MAX_NODES:
-        raise InputError(f"{path}: is over the limit of {MAX_NODES:,} nodes")
+    for title, name in _titles(table).items():
+        if title not in _OF_NODES and _MAY_MATTER.search(title):
+            raise InputError(
+                f"{path}: the column {name!r} would be ignored; call it `model` if it has the "
+                "GPUs' model or `count` if it has the number of nodes, or else remove it"
+            )
     cpu, memory, gpus = (_amounts(table, name) for name in ("cpu_milli", "memory_mib", "gpu"))
     for name, amounts in (("cpu_milli", cpu), ("memory_mib", memory)):
         _column(table, name).refuse(amounts == 0, "leaves no room for any pod")
     _column(table, "gpu").refuse(gpus > MAX_GPUS, f"is over the limit of {MAX_GPUS} GPUs a node")
-    kinds = Counter(
-        zip(cpu.tolist(), memory.tolist(), gpus.tolist(), _texts(table, "model"), strict=True)
-    )
+    counts = _amounts(table, "count") if "count" in _titles(table) else np.ones(len(cpu), int)
+    if not 0 < counts.sum() <= MAX_NODES:
+        raise InputError(f"{path}: has {counts.sum():,} nodes, and should have 1 to {MAX_NODES:,}")
+    rows = zip(cpu.tolist(), memory.tolist(), gpus.tolist(), _texts(table, "model"), strict=True)
+    kinds = Counter(row for row, count in zip(rows, counts, strict=True) for _ in range(count))
     return tuple(
         NodeGroup(
             name=f"{gpus} x {model or 'GPU'}" if gpus else "no GPU",
@@ -86,11 +100,21 @@ def _times(table: Table) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _titles(table: Table) -> dict[str, str]:
-    return {title.lower().replace(" ", "_"): title for title in table.names}
+    """A row of units has been joined to the titles. Only the columns' own units may stand there."""
+    titles: dict[str, str] = {}
+    for name in table.names:
+        title = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
+        title = title if title in _OTHER_TITLES else _OWN_UNIT.sub(r"\1\2\3", title)
+        title = _OTHER_TITLES.get(title, title)
+        if titles.setdefault(title, name) != name and title in _OF_NODES:
+            raise InputError(f"{table.path}: {titles[title]!r} and {name!r} say the same; keep one")
+    return titles
 
 
 def _column(table: Table, name: str) -> Column:
     if name not in _titles(table):
+        for title in (own for key, own in _titles(table).items() if key.startswith(f"{name}_")):
+            raise InputError(f"{table.path}: {title!r} is in another unit than {name} stands for")
         found = ", ".join(table.names[:12])
         raise InputError(f"{table.path}: has no column {name!r}; its columns are {found}")
     return table.column(_titles(table)[name])

@@ -29,7 +29,7 @@ def propose(
     today: Sequence[Service], new: Sequence[Service], folder: Path, prefix: str = ""
 ) -> Proposal:
     """`folder` is where the files will lie, with `prefix` before their names."""
-    proposal, whole, remarks = Proposal(), [], []
+    proposal, whole, remarks = Proposal(), list[Any](), []
     for service, changed in zip(today, new, strict=True):
         old, own = service.current, changed.current
         if not (old and own) or old == own:

@@ -27,6 +27,7 @@ _SEPARATORS = "\t;|, "
 _SAMPLE_LINES = 200
 _SPREADSHEET_ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
 _FIGURE = re.compile(r"^\W*\d|\d:\d\d")  # a number, date or time, as opposed to a label
+_SIZE_UNIT = re.compile(r"[(\[]?(m|milli\w*|[KMGT]i?B|[KMGT]i)[)\]]?")
 _SPACES_BETWEEN_CELLS = re.compile(
     r"(?<=\S) +(?! |$|\d\d?:\d\d|[AP]M\b|UTC\b|[+-]\d\d:?\d\d)", re.M
 )
@@ -80,7 +81,15 @@ def parse_table(path: Path, data: bytes) -> Table:
     table = _parquet_table(path, data) if data.startswith(b"PAR1") else _text_table(path, data)
     if table.cells.empty:
         raise InputError(f"{path}: has a header but no rows")
-    return table
+    return _without_total(table) if len(table.cells) > 1 else table
+
+
+def _without_total(table: Table) -> Table:
+    """Spreadsheets often end on a sum."""
+    labels = table.cells.iloc[:, 0]
+    is_total = labels.iloc[-1].lower().rstrip(":") in ("total", "totals", "grand total", "sum")
+    is_series = (labels.iloc[:-1] == labels.iloc[-1]).any()
+    return replace(table, cells=table.cells.iloc[:-1]) if is_total and not is_series else table
 
 
 def read_text(path: Path) -> str:
@@ -237,9 +246,11 @@ def _layout(rows: dict[int, list[str]]) -> tuple[list[str], int, int]:
     titles = [line for line in above if labels(line) and not shapes[line][usual.index(True)]]
     if titles:
         header = max(reversed(titles), key=labels)
+        header -= header - 1 in titles and any(map(_SIZE_UNIT.fullmatch, rows[header]))
         names = [cell.lstrip("# ") for cell in rows[header]]
         below = rows.get(header + 1, [])
-        has_units = len(below) == len(names) and "" in below and not any(shapes[header + 1])
+        has_units = len(below) == len(names) and not any(shapes[header + 1])
+        has_units &= "" in below or any(map(_SIZE_UNIT.fullmatch, below))
         if has_units:
             names = [f"{name} {unit}".strip() for name, unit in zip(names, below, strict=True)]
         return names, header + 1 + has_units, width

@@ -1,6 +1,7 @@
 """Tables of nodes and pods, and kubectl's lists of them."""
 
 import json
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -197,3 +198,34 @@ def test_generated_pods_have_the_real_traces_statistics(data, trace, mix):
     real = gpu_trace.read_pods(data(f"alibaba-gpu-2023/openb_pod_list_{trace}.csv"), False)
     ours = statistics(generate_classes(GeneratedPods(**mix)))
     np.testing.assert_allclose(ours, statistics(real.classes), rtol=0.1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        (Path(__file__).parent / "nodes-with-total.csv").read_text(),
+        "cpu_milli,memory_mib,gpu,GPU model,count\n64000,262144,4,T4,2\n96000,393216,8,V100,1\n",
+        "sn,cpu_milli,memory_mib,gpu,model,count\n,millicores,MiB,cards,,\n"
+        "a,64000,262144,4,T4,2\nb,96000,393216,8,V100,1\n",
+        "sn;cpu_milli;memory_mib;gpu;model;count\nname;m;MiB;count;text;nodes\n"
+        "a;64000;262144;4;T4;2\nb;96000;393216;8;V100;1\nTotal:;1;1;1;;3\n",
+    ],
+)
+def test_a_nodes_table_as_a_spreadsheet_has_it(tmp_path, text):
+    (tmp_path / "nodes.csv").write_text(text)
+    groups = gpu_trace.read_nodes(tmp_path / "nodes.csv")
+    assert [(x.count, x.cpu, x.gpu_model) for x in groups] == [(2, 64000, "T4"), (1, 96000, "V100")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("sn,cpu_milli,memory_mib,gpu\n,cores,GiB,\na,64,256,4\n", "'cpu_milli cores' is in anot"),
+        ("cpu_milli,memory_mib,gpu,quantity\n64000,256,4,30\n", "'quantity' would be ignored"),
+        ("cpu_milli,memory_mib,gpu,model,gpu_model\n64000,256,4,a,b\n", "say the same"),
+    ],
+)
+def test_a_nodes_table_that_would_be_misread_is_refused(tmp_path, text, cause):
+    (tmp_path / "nodes.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        gpu_trace.read_nodes(tmp_path / "nodes.csv")

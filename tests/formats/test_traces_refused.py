@@ -151,3 +151,15 @@ def test_what_is_not_a_file(tmp_path, name):
 def test_size_limits(refusal, monkeypatch, limit, size, content, expected):
     monkeypatch.setattr(tables, limit, size)
     assert f"over the limit of {expected}" in refusal(content)
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_a_point_in_only_some_counts_may_group_thousands(refusal, tmp_path, separator):
+    content = minutes("1.100", "950", "1.020", separator=separator)
+    assert "decimal mark or a thousands mark" in refusal(content)
+    (tmp_path / "grouped.csv").write_text(content)
+    assert (60 * read_trace(tmp_path / "grouped.csv", decimal=",").rps).round().tolist() == [
+        1100,
+        950,
+        1020,
+    ]

@@ -1,11 +1,12 @@
 """Dates and times of day written as text."""
 
 import re
-from datetime import UTC, datetime
-from typing import Literal
+from datetime import UTC
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
+from dateutil import parser
 
 from scaleenv.formats.tables import Column
 from scaleenv.formats.traces.patterns import extract, matches, to_floats
@@ -24,12 +25,6 @@ _DATE = (
 )
 STAMP = rf"['\[]?{_DATE}(?:(?:[Tt_:]|,? +(?:at |@ )?){CLOCK})?\]?"
 
-_UNAMBIGUOUS = ["%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y", "%Y %b %d"]
-_ORDERED: dict[DateOrder, list[str]] = {
-    "day-first": ["%d %m %Y", "%d %m %y"],
-    "month-first": ["%m %d %Y", "%m %d %y"],
-}
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
 _MAX_DATES = 40_000  # over a century of days
 
 
@@ -49,11 +44,11 @@ def _midnights(column: Column, dates: pd.Series, order: DateOrder | None) -> tup
     column.refuse(codes >= _MAX_DATES, f"takes the file past {_MAX_DATES:,} different dates")
     readings = {
         candidate: np.array([_midnight(date, candidate) for date in distinct])[codes]
-        for candidate in ([order] if order else _ORDERED)
+        for candidate in ([order] if order else get_args(DateOrder))
     }
     failures = {candidate: np.isnan(reading).sum() for candidate, reading in readings.items()}
     best = min(readings, key=lambda candidate: failures[candidate])
-    is_ordered = re.search(r"^\D*\d\d?[-/. ]+\d\d?[-/. ]", distinct[0])
+    is_ordered = re.match(r"\D*\d\d?[-/. ]+\d\d?[-/. ]", distinct[0])
     column.refuse(np.isnan(readings[best]), f"is not a {best if is_ordered else 'valid'} date")
     # Nobody writes the month first with dots.
     if len(readings) == 2 and not any(failures.values()) and "." not in distinct[0]:
@@ -65,13 +60,15 @@ def _midnights(column: Column, dates: pd.Series, order: DateOrder | None) -> tup
 
 
 def _midnight(date: str, order: DateOrder) -> float:
-    fields = " ".join(re.findall(r"\w+", _WEEKDAY.sub("", date)))
-    for form in _UNAMBIGUOUS + _ORDERED[order]:
-        try:
-            return datetime.strptime(fields, form).replace(tzinfo=UTC).timestamp()
-        except ValueError:
-            continue
-    return np.nan
+    year_first = bool(re.match(r"\D*\d{4}", date))
+    try:
+        day = parser.parse(date, dayfirst=order == "day-first" and not year_first)
+    except (ValueError, OverflowError):
+        return np.nan
+    # It swaps the day and the month where that helps.
+    figures = re.findall(r"\d+", date)
+    is_swapped = len(figures) == 3 and int(figures[year_first or order == "day-first"]) != day.month
+    return np.nan if is_swapped else day.replace(tzinfo=UTC).timestamp()
 
 
 def _time_of_day(column: Column, parts: pd.DataFrame) -> np.ndarray:

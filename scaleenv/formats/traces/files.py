@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -61,18 +61,11 @@ def read_file(path: Path, spelling: Spelling) -> tuple[Table, Times] | list[Seri
             return _exported_series(path, exports, spelling)
         table = _table_of_records(path, documents)
     else:
-        table = _without_total(tables.parse_table(path, data))
+        table = tables.parse_table(path, data)
     if len(table.cells) < 2:
         raise InputError(f"{path}: has only one row, and a trace needs at least two")
     time_column = columns.find_time_column(table, spelling.time_column)
     return table, spelling.times(time_column, table.separator)
-
-
-def _without_total(table: Table) -> Table:
-    """Spreadsheets often end on a sum."""
-    has_total = str(table.cells.iloc[-1, 0]).lower().rstrip(":") in ("total", "grand total", "sum")
-    has_total &= not (table.cells.iloc[:-1, 0] == table.cells.iloc[-1, 0]).any()  # a series' name
-    return replace(table, cells=table.cells.iloc[:-1]) if has_total else table
 
 
 def _exported_series(path: Path, exports: list[Export], spelling: Spelling) -> list[Series]:

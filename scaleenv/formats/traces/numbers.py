@@ -31,8 +31,10 @@ def is_number(cells: pd.Series) -> np.ndarray:
 
 def read_numbers(column: Column, decimal: Decimal | None, separator: str | None) -> np.ndarray:
     """The cells, which carry no unit, as floats."""
-    # Where commas part the cells, or the file is typed, a point needs no second thought.
+    # Between commas a point is decimal, unless only some figures have one, as 1.100 beside 950.
     point_is_decimal = decimal == "." or (decimal is None and separator in (",", None))
+    if separator == "," and not decimal and matches(column.cells, r"\d{1,3}").any():
+        point_is_decimal = not matches(column.cells, r"0|[1-9]\d{0,2}(\.\d{3})?").all()
     if point_is_decimal and matches(column.cells, _PLAIN).all():
         return to_floats(column.cells)
     mark = decimal or _decimal_mark(column)
