@@ -33,5 +33,5 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,kubernetes,ray]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,kubernetes,multi-agent,multi-objective,offline,ray]'
 	touch $@

@@ -8,6 +8,7 @@ from scaleenv import InputError, load_scenario
 from .core.interface import batch_of
 from .core.settings import load_settings
 from .evaluation.recipes import resolve
+from .learning.adapters import Adapter
 from .learning.algorithms import build_model
 from .learning.tensorboard import TensorBoardLog
 from .learning.vec_env import BatchVecEnv
@@ -19,10 +20,12 @@ def make_ppo(env: Any, seed: int = 0, device: str = "cpu", **hyperparameters: An
 
     It has the task's algorithm, policy, credit and settings. Keywords change the last.
     """
-    batch = batch_of(env)
+    batch = env.batch if isinstance(env, BatchVecEnv) else batch_of(env)
     scenario, task = batch.scenario, TASKS[batch.task]
-    if not isinstance(env, BatchVecEnv):
+    if not (isinstance(env, BatchVecEnv) and type(env.adapters[0]) is Adapter):
         raise InputError("make_ppo takes what scaleenv_agents.make_vec_env returns, unwrapped")
+    if not (family := getattr(batch, "listed", [batch])):
+        raise InputError("make_ppo takes a scenario or a list of them, and no sampler")
     if task.inner(scenario) or task.for_training(scenario) != scenario:
         raise InputError(
             "make_ppo learns one role at a time: give Cluster-v0 control=['placement', 'nodes'] "
@@ -30,12 +33,12 @@ def make_ppo(env: Any, seed: int = 0, device: str = "cpu", **hyperparameters: An
         )
     if getattr(scenario, "action", "") == "direct":
         raise InputError("action: our policy chooses among candidates; `direct` needs your own")
-    rows = batch.size * task.adapter.learners_in(scenario)
+    rows = len(family) * batch.size * task.adapter.learners_in(scenario)
     flags = {"seed": seed, "envs": rows, "hyperparameters": hyperparameters}
     settings = load_settings(scenario, None, flags)
     if batch.size % settings.twins:
         raise InputError(f"n_envs: should be a multiple of {settings.twins}, the size of a group")
-    own = BatchVecEnv([task.adapter(batch)], settings.twins, env.render_mode)
+    own = BatchVecEnv([*map(task.adapter, family)], settings.twins, env.render_mode)
     model: Any = build_model(settings, own, device)
     model.any_size = True
     model.env_options = {key: getattr(scenario, key) for key in task.agent_keys}

@@ -1,7 +1,7 @@
 """Training a policy into a run folder."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,20 @@ from .core.files import make_folder, replacing
 from .core.interface import Recipe, batch_of, make_batch
 from .core.settings import Settings, has_several_services, load_settings
 from .core.terminal import progress_bar, say
-from .evaluation.policies import plug_inner_run, policy_recipe, stored_policy, was_trained_on
+from .evaluation.policies import (
+    plug_inner_run,
+    policy_recipe,
+    stored_policy,
+    was_trained_on,
+    wrapped_recipe,
+)
 from .evaluation.recipes import resolve
 from .learning.acting import PolicyAgent
 from .learning.algorithms import CONTINUOUS, build_model
 from .learning.checkpoints import Checkpoints, restore, save_weights
 from .learning.cluster import ReplicasInCluster
 from .learning.vec_env import training_env
-from .tasks import TASKS, objective_of, sign
+from .tasks import TASKS, adapter_of, objective_of, sign
 
 _FIRST_TURN = 0.6  # of the steps of a cluster's autoscaler
 # Beside a rule that keeps much room, it would learn to count on that room.
@@ -47,6 +53,7 @@ def train(
     steps: int | None = None,
     objective: str | None = None,
     randomize: bool | None = None,
+    wrappers: Sequence[str | Callable[[Any], Any]] | None = None,
     config: str | Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -60,7 +67,7 @@ def train(
     """
     algo = reference_of(algo) if callable(algo) else algo
     flags: dict[str, Any] = {"algo": algo, "seed": seed, "steps": steps, "objective": objective}
-    flags["randomize"] = randomize
+    flags |= {"randomize": randomize, "wrappers": wrappers}
     asked, folder = load_scenario(scenario, overrides), Path(out)
     world, settings, run = _plan(asked, folder, config, flags, resume, overwrite)
     if settings.algo == lstm.ALGO:
@@ -90,6 +97,8 @@ def _log(
     log = Checkpoints(folder, run, objective, sign(objective))
     log.scenario = _sampled(world, settings, settings.validation_nodes or settings.nodes)
     log.headline, log.recipe_of = task.headline, lambda policy: policy_recipe(policy, task, folder)
+    if settings.wrappers:
+        log.recipe_of = lambda policy: wrapped_recipe(policy, settings.wrappers)
     log.learner = lambda: log.recipe_of(model.policy)
     log.rivals = {
         name: resolve(name, log.scenario, objective=settings.objective, verbose=verbose)
@@ -106,7 +115,7 @@ def _learn(model: Any, world: Scenario, log: Checkpoints, verbose: bool) -> None
     model.env.seed(TRAINING_SEED + (settings.seed << 64) + (run.steps_done << 20))
     events = str(folder / runs.TENSORBOARD)
     model.set_logger(Logger(events, [TensorBoardOutputFormat(events)]))
-    in_turns = run.task == "cluster" and TASKS[run.task].inner(world)
+    in_turns = not settings.wrappers and TASKS[run.task].inner(world)
     searches = not run.steps_done and settings.search and settings.search.generations
     try:
         if in_turns and not run.steps_done:
@@ -114,10 +123,11 @@ def _learn(model: Any, world: Scenario, log: Checkpoints, verbose: bool) -> None
         if searches:
             _start_from_search(model, world, log, verbose)
         if run.steps_done:
-            restore(model, folder, run, TASKS[run.task].adapter.layout)
+            restore(model, folder, run, adapter_of(run.task, settings).layout)
         if in_turns:
             _train_replicas(world, log, 1.0, model.policy, verbose)
-            plug_inner_run(model.env.batch, folder)
+            for adapter in model.env.adapters:
+                plug_inner_run(adapter.batch, folder)
         if run.steps_done:
             _score_best_again(model, log)
         elif searches and (folder / runs.START / runs.RECORD).exists():
@@ -167,8 +177,8 @@ def _train_replicas(
 
 
 def _new_run(folder: Path, world: Scenario, settings: Settings, model: Any) -> runs.Run:
-    task = TASKS[world.task]
-    run = runs.describe_run(world, settings, model.policy, task.adapter.layout, task.agent_keys)
+    layout, keys = adapter_of(world.task, settings).layout, TASKS[world.task].agent_keys
+    run = runs.describe_run(world, settings, model.policy, layout, keys)
     runs.create_run(folder, run, world)
     return run
 
@@ -187,6 +197,10 @@ def _plan(
     run = runs.read_run(folder) if resume and (folder / runs.RECORD).exists() else None
     if run is None:
         runs.refuse_used_folder(folder, overwrite)
+    elif run.settings.wrappers and not (flags.get("wrappers") or config):
+        raise InputError(
+            f"{folder}: needs the code of its wrappers; if you trust it, give them again"
+        )
     elif run.settings.is_own_code and not (flags["algo"] or config):
         raise InputError(
             f"{folder}: needs the code of {run.settings.algo}; if you trust it, name it with --algo"
@@ -196,9 +210,12 @@ def _plan(
         TASKS[world.task],
         load_settings(world, config, flags, run.settings if run else None),
     )
+    for name in reversed(settings.scenarios):  # the first is the run's own, and validates it
+        if (world := task.for_training(load_scenario(name))).task != task.name:
+            raise InputError(f"scenarios: {name} is not of the {task.name} task")
     if settings.algo in CONTINUOUS and task.continuous_action:
         world = load_scenario(world, {"action": task.continuous_action})
-    if getattr(world, "action", "") == "direct" and not settings.is_own_code:
+    if getattr(world, "action", "") == "direct" and not settings.code:
         raise InputError("action: our policy chooses among candidates; `direct` needs your own")
     if settings.search and not task.searched:
         raise InputError(f"search: the {task.name} task has no weights to search")
@@ -222,12 +239,12 @@ def _sampled(scenario: Scenario, settings: Settings, nodes: int | None) -> Scena
 
 def _score_best_again(model: Any, log: Checkpoints) -> None:
     """Another release may measure it otherwise, and a cluster's other learner may have moved on."""
-    run, task, policy = log.run, TASKS[log.run.task], model.policy
+    run, policy = log.run, model.policy
     spaces = policy.observation_space, policy.action_space
     best = stored_policy(log.folder, run, spaces, model.env.scenario)
     score = log.play(log.recipe_of(best)).mean(log.objective)
     scored = run.best and run.best.model_copy(update={"score": score})
-    layout = task.adapter.layout
+    layout = adapter_of(run.task, run.settings).layout
     weights = runs.late_weights(log.scenario, run.settings, layout)
     log.run = run.model_copy(update={"best": scored, "layout": layout, "late_weights": weights})
     if run.layout != layout:

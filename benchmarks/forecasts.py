@@ -1,8 +1,7 @@
 """The LSTM's error a minute ahead, beside two plain forecasts, on the test split."""
 
 from scaleenv_agents.baselines.lstm.examples import collect_second_days, errors_of
-from scaleenv_agents.baselines.lstm.folders import read_trained
-from scaleenv_agents.baselines.lstm.training import cached_run
+from scaleenv_agents.baselines.lstm.training import cached_lstm
 
 from .common import arguments, print_header, print_row
 from .loads import APPLICATIONS, TRACES, scenario_of
@@ -15,7 +14,7 @@ def main() -> None:
     print_header("Load", "LSTM", "Last value", "Same time yesterday")
     for case in given.cases:
         scenario = scenario_of(case)
-        network = read_trained(cached_run(scenario)).network
+        network = cached_lstm(scenario).network
         examples = collect_second_days(scenario, "test", 0, EPISODES, network.window)
         errors = errors_of(network, examples).model_dump().values()
         print_row(case, *("too short" if error is None else f"{error:.1f}%" for error in errors))

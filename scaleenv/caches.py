@@ -1,6 +1,8 @@
 """Where scaleenv keeps what it can compute again."""
 
+import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache, lru_cache
@@ -19,6 +21,17 @@ def cache_folder() -> Path:
     except OSError:
         return Path(tempfile.mkdtemp(prefix="scaleenv-"))
     return folder
+
+
+@cache
+def hash_package(name: str) -> str:
+    """Of all its source files, or of the one if it is a module."""
+    module = sys.modules[name]
+    files = sorted(
+        x for folder in getattr(module, "__path__", ()) for x in Path(folder).rglob("*.py")
+    )
+    files = files or [Path(module.__file__ or "")]
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, files))).hexdigest()[:16]
 
 
 def read_once(reader: Callable[..., Any], file: str, **options: Any) -> Any:

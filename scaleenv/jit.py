@@ -3,16 +3,14 @@
 import os
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from .caches import cache_folder
+from .caches import cache_folder, hash_package
 from .compiling import Helper
-from .sources import hash_reachable
 
 Floats: TypeAlias = NDArray[np.floating]
 Ints: TypeAlias = NDArray[np.integer]
@@ -39,7 +37,8 @@ def record(**fields: Any) -> np.dtype[np.void]:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     # A folder for these very sources: Numba's own check misses an edit to a callee in another file.
-    sources = hash_reachable(Path(function.__code__.co_filename))
+    packages = dict.fromkeys((__package__, function.__module__.partition(".")[0]))
+    sources = "-".join(map(hash_package, packages))
     ours = str(cache_folder() / "kernels" / f"{sources}{_CHECKED}")
     # Numba reads the folder when it decorates; other packages' functions keep their own.
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, ours

@@ -2,13 +2,14 @@
 
 import hashlib
 import importlib
-import inspect
 import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator
 
 from .errors import InputError
@@ -16,6 +17,7 @@ from .errors import InputError
 # Functions that came from Python and that no import would find, such as lambdas.
 _nameless: dict[str, Callable[..., Any]] = {}
 _THIS_PROCESS = secrets.token_hex(8)
+_OWN_PACKAGES = ("scaleenv", "scaleenv_agents", "scaleenv_configs")
 
 
 def import_callable(reference: str) -> Callable[..., Any]:
@@ -53,13 +55,57 @@ def reference_of(code: object) -> str:
     return reference
 
 
+def checked_rewards(reference: str, returned: Any, shapes: Sequence[tuple[int, ...]]) -> Any:
+    rewards = np.asarray(returned)
+    if rewards.shape not in shapes or rewards.dtype.kind not in "biuf":
+        raise InputError(
+            f"reward {reference}: should return numbers of shape {' or '.join(map(str, shapes))}, "
+            f"with a row for each environment; not {rewards.dtype} {rewards.shape}"
+        )
+    if not np.isfinite(rewards).all():
+        raise InputError(f"reward {reference}: it returned a NaN or an infinity")
+    return rewards
+
+
 def fingerprint(reference: str) -> str:
-    """Changes when the function's module does, so that no cache outlives an edit."""
-    if reference not in _nameless:
-        file = getattr(inspect.getmodule(import_callable(reference)), "__file__", None)
-        if file:
-            return hashlib.sha256(Path(file).read_bytes()).hexdigest()
-    return _THIS_PROCESS
+    """For a cache. A function may read any file, so nothing is kept for another process."""
+    return _THIS_PROCESS + ("" if reference in _nameless else hash_code(reference))
+
+
+def hash_code(reference: str) -> str:
+    """Of its sources; for an installed library, of its module and its version."""
+    files, name = sources_of(reference)[1], reference.partition(":")[0]
+    release = "" if files else getattr(sys.modules[name.partition(".")[0]], "__version__", "")
+    files = files or [Path(own) for own in [getattr(sys.modules[name], "__file__", None)] if own]
+    return hashlib.sha256(
+        b"\0".join([str(release).encode(), *map(Path.read_bytes, files)])
+    ).hexdigest()
+
+
+def sources_of(reference: str) -> tuple[Path | None, list[Path]]:
+    """The folder that `module:name` is imported from, and what it imports from the same one.
+
+    An installed library has none: every machine is expected to have it.
+    """
+    import_callable(reference)
+    name = reference.partition(":")[0]
+    file = Path(getattr(sys.modules[name], "__file__", None) or "site-packages").absolute()
+    if {"site-packages", "dist-packages"} & set(file.parts) or name.startswith(_OWN_PACKAGES):
+        return None, []
+    root = file.parents[name.count(".") + (file.stem == "__init__")]
+    finder: Any = _Finder([str(root)], excludes=_OWN_PACKAGES)
+    finder.import_hook(name)
+    return root, sorted(Path(one.__file__) for one in finder.modules.values() if one.__file__)
+
+
+class _Finder(ModuleFinder):
+    def import_module(self: Any, part: str, name: str, parent: Any) -> Any:
+        try:
+            return super().import_module(part, name, parent)
+        except AttributeError:  # it fails on a package that has no __init__.py
+            package = self.add_module(name)
+            package.__path__ = [str(Path(self.path[0], *name.split(".")))]
+            return package
 
 
 def _well_formed(reference: str) -> bool:

@@ -42,6 +42,10 @@ class Baseline(ABC):
             raise InputError(f"agent {name}: it takes no options")
         return validate(cls.options_type, dict(options), lambda keys: f"agent {name}")
 
+    @classmethod
+    def recipe(cls, options: Any, scenario: Scenario) -> Recipe:
+        return Recipe(lambda env: cls(batch_of(env), options), cls.role, cls.env_options)
+
     @staticmethod
     def suggest(trial: "Trial", scenario: Any) -> dict[str, Any]:
         """Options to try, from the ranges that `-tuned` searches."""
@@ -101,10 +105,8 @@ def baseline_recipe(
         note = ", ".join(f"{key}={value:g}" for key, value in changes.items())
         return replace(baseline_recipe(name, kind, {**options, **changes}, scenario), note=note)
 
-    return Recipe(
-        lambda env: kind(batch_of(env), parsed),
-        kind.role,
-        kind.env_options,
+    return replace(
+        kind.recipe(parsed, scenario),
         options=options,
         note=kind.note(parsed),
         cautious=cautious if kind.with_caution(parsed, 0, scenario) else None,

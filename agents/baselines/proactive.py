@@ -29,11 +29,11 @@ class ProactiveAgent(Autoscaler):
     @classmethod
     def parse(cls, name: str, options: Mapping[str, Any], scenario: AutoscaleScenario) -> Any:
         from .lstm.folders import read_trained
-        from .lstm.training import cached_run
+        from .lstm.training import cached_lstm
 
         rules = super().parse(name, {k: v for k, v in options.items() if k != "model"}, scenario)
-        folder = Path(options["model"]) if "model" in options else cached_run(scenario)
-        return _Options(rules, read_trained(folder))
+        own = read_trained(Path(options["model"])) if "model" in options else cached_lstm(scenario)
+        return _Options(rules, own)
 
     def build_controller(self) -> Any:
         batch, network = self.batch, self.options.trained.network

@@ -1,10 +1,7 @@
 """`searched`: a linear score of each row, whose weights the cross-entropy method finds."""
 
-import hashlib
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,11 +12,11 @@ from scaleenv.envs.colocate import observation as colocate
 from scaleenv.envs.place import observation as place
 from scaleenv.envs.provision import observation as pools
 from scaleenv.jit import Floats, Ints, kernel, single
+from scaleenv.plugins import fingerprint
 from scaleenv.scenario.validation import validate
-from scaleenv.sources import hash_task
 
 from ..core.episodes import SEARCH_SEED
-from ..core.files import make_folder, tuning_folder, write_text
+from ..core.identity import cached
 from ..core.interface import make_batch
 from ..core.runs import Layout
 from ..core.settings import Search, default_search
@@ -218,14 +215,13 @@ class Searched(Baseline):
         budget = validate(Search, default_search(scenario) | {**options}, lambda _: f"agent {name}")
         world = load_scenario(scenario, cls.env_options)
         world = cls.sampled(world, budget.nodes) if budget.nodes else world
-        question = [world.identity(), budget.model_dump(), hash_task(world.task, Path(__file__))]
-        key = hashlib.sha256(json.dumps(question).encode()).hexdigest()[:32]
-        if not (path := tuning_folder() / f"{key}.json").exists():
+
+        def searched() -> Floats:
             batch = make_batch(world, budget.population)
-            weights = search(cls.form, batch, budget, cls.loss, verbose=console.is_terminal)
-            make_folder(path.parent)
-            write_text(path, json.dumps(weights.tolist()))
-        return np.array(json.loads(path.read_text()))
+            return search(cls.form, batch, budget, cls.loss, verbose=console.is_terminal)
+
+        code = [*map(fingerprint, world.code())]
+        return cached([cls.__name__, world.identity(), budget.model_dump(), code], searched)
 
     @staticmethod
     def note(options: Any) -> str:

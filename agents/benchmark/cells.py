@@ -10,20 +10,22 @@ from typing import Any
 import yaml
 
 from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.plugins import hash_code
 from scaleenv.scenario.loading import RUN_RECORD
 
 from ..baselines.base import TUNED
 from ..core import runs
+from ..core.files import files_in
+from ..core.identity import digest, hash_files
 from ..core.seeds import curve_of, seed_folder, seeds_in
 from ..core.settings import Settings
 from ..evaluation.comparison import compare
-from ..evaluation.recipes import baseline_names, resolve
+from ..evaluation.recipes import baseline_names, factory_in, resolve
 from ..learning.algorithms import find_algorithm
 from ..tasks import objective_of
 from ..training import train
 from .suite import Case
-from .workers.identity import digest, hash_code, hash_files
-from .workers.jobs import Job, files_in
+from .workers.jobs import Job
 
 RUN = "run"  # where, in its scratch folder, a job trains
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
@@ -67,12 +69,13 @@ def _agent_cell(
     case: Case, world: str, agent: str, seed: int | None, name: str, allow_code: bool
 ) -> Cell:
     folders = _run_folders(name)
-    code = [name] if _FACTORY.fullmatch(name) else _IN_OPTION.findall(name)
-    if not _FACTORY.fullmatch(name):
+    code = _IN_OPTION.findall(name)
+    if own := factory_in(name):
+        code.append(own)
+    else:
         _check_name(name, case.scenario, allow_code)
     for folder in folders if allow_code else ():
-        settings = runs.read_run(Path(folder)).settings
-        code += [settings.algo] if settings.is_own_code else []
+        code += runs.read_run(Path(folder)).settings.code
     inputs = (*folders, *(case.files if code else ()))
     key = digest(world, case.episodes, name, _hash_inputs(inputs, code))
     arguments = {"episodes": case.episodes, "agent": name, "allow_code": allow_code}
@@ -80,13 +83,15 @@ def _agent_cell(
 
 
 def _method_cell(case: Case, world: str, method: str, settings: Settings, seed: int) -> Cell:
-    code = [settings.algo] if settings.is_own_code else []
+    code, title = settings.code, "family" if settings.scenarios else case.name
     inputs, own = case.files if code else (), settings.model_dump(mode="json")
-    method_key = digest(world, own, _hash_inputs(inputs, code))
+    learns_from = [identity_of(load_scenario(name)) for name in settings.scenarios] or world
+    method_key = digest(learns_from, own, _hash_inputs(inputs, code))
     arguments = {"episodes": case.episodes, "settings": own | {"seed": seed}}
     job = job_on(case.scenario, train_and_play, arguments, inputs, code)
-    folder = Path("runs", _file_name(case.name), f"{_file_name(method)}-{method_key[:8]}")
-    keys = digest(method_key, seed, case.episodes), digest(method_key, seed)
+    folder = Path("runs", _file_name(title), f"{_file_name(method)}-{method_key[:8]}")
+    tested = [world] * bool(settings.scenarios)
+    keys = digest(method_key, seed, case.episodes, *tested), digest(method_key, seed, title)
     return Cell(case, method, seed, keys[0], job, keys[1], seed_folder(folder, seed))
 
 

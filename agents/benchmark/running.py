@@ -20,6 +20,23 @@ _RUN_FILES = (f"**/{RECORD}", "**/scenario.yaml", "**/*.safetensors", "**/*.zip"
 def compute(cells: Sequence[Cell], store: Store, out: Path, run: Runner) -> list[str]:
     """Each cell is kept as it ends. Returns a message for each that failed."""
     missing = {cell.key: cell for cell in cells if store.get(cell.key) is None}
+    # Cells that test one run on several scenarios wait for the one that trains it.
+    trainers = {cell.training_key: cell for cell in missing.values() if cell.training_key}
+    later = {
+        key: cell
+        for key, cell in missing.items()
+        if trainers.get(cell.training_key, cell) is not cell
+        and not _kept_training(cell, store, out)
+    }
+    if not later:
+        return _compute(cells, store, out, run)
+    failures = _compute([cell for cell in cells if cell.key not in later], store, out, run)
+    ready = [cell for cell in later.values() if _kept_training(cell, store, out)]
+    return failures + (_compute(ready, store, out, run) if ready else [])
+
+
+def _compute(cells: Sequence[Cell], store: Store, out: Path, run: Runner) -> list[str]:
+    missing = {cell.key: cell for cell in cells if store.get(cell.key) is None}
     # The long ones first, so that no core is left alone with one at the end.
     waiting = sorted(missing.values(), key=lambda c: (not c.training_key, TUNED not in c.agent))
     trained = [_kept_training(cell, store, out) for cell in waiting]

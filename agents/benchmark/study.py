@@ -18,6 +18,7 @@ from scaleenv import InputError, Scenario
 
 from ..core import runs
 from ..core.files import write_text
+from ..core.identity import digest
 from ..core.results import Results
 from ..core.settings import Settings
 from ..core.terminal import say
@@ -25,7 +26,6 @@ from ..evaluation.exports import write_csv
 from ..tasks import TASKS, sign
 from .cells import identity_of, job_on, train_in
 from .workers import Runner
-from .workers.identity import digest
 from .workers.store import Store
 
 BEST, TRIALS = "best.yaml", "trials.csv"

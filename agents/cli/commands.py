@@ -1,8 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
 import shlex
-import shutil
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,10 +9,11 @@ from typer import Argument, Context, Option, Typer
 
 from scaleenv import Scenario, list_scenarios, load_scenario
 
-from ..core.terminal import print_table, say
+from ..core.terminal import print_table
 from . import data, live, options
 from .benchmarking import benchmark, train_seeds, tune
 from .calibrate import calibrate
+from .demo import demo, point_to_tensorboard
 from .importing import import_scenario, say_what_is_invented
 from .pretrain import pretrain
 from .schema import schema
@@ -26,8 +25,6 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-_DEMO_SCENARIOS = ("autoscale/diurnal", "place/gpu-sharing")
 
 
 @app.command("list")
@@ -96,7 +93,7 @@ def train(
         training.train(world, out, seed=seed, **keys)
     else:
         train_seeds(world, scenario, out, parse_seeds(seeds, seed), **keys)
-    _point_to_tensorboard(out)
+    point_to_tensorboard(out)
 
 
 @app.command()
@@ -138,26 +135,26 @@ def evaluate(
 
 
 @app.command()
-def demo(
-    out: Annotated[Path, Option(help="Where the runs and reports go.")] = Path("runs/demo"),
-    steps: options.Steps = None,
-    episodes: Annotated[int, Option(help="How many test episodes each agent plays.")] = 20,
+@options.also_taking(options.SCENARIO_FLAGS)
+def dataset(
+    context: Context,
+    scenario: options.ScenarioName,
+    agents: Annotated[str, Option(help="Baselines, run folders and module:factory, with commas.")],
+    out: Annotated[Path, Option(help="The folder to name in MINARI_DATASETS_PATH.")],
+    episodes: Annotated[int, Option(min=1, help="Of the training split, for each agent.")] = 50,
+    seed: Annotated[int, Option(min=0, help="Which episodes.")] = 0,
+    allow_code: options.AllowCode = False,
 ) -> None:
-    """Train, evaluate and report on built-in scenarios. A second call reuses the training."""
-    from .. import training
-    from ..evaluation.comparison import compare
-    from ..evaluation.report import publish, results_in
+    """Record agents' episodes as Minari data sets, in the action space that learners use."""
+    from ..evaluation.offline import write_datasets
 
-    for name in _DEMO_SCENARIOS:
-        world = load_scenario(name)
-        say(f"{name}: {world.description}")
-        results = results_in(out / world.task / "test", world)
-        run = training.train(world, out / world.task, steps=steps, resume=True, verbose=True)
-        agents = {agent: agent for agent in _default_agents(world)} | {"ppo": str(run)}
-        publish(compare(world, agents, episodes, 0, for_report=True), name, results)
-    _point_to_tensorboard(out)
+    world, names = options.chosen_scenario(context.params), [*map(str.strip, agents.split(","))]
+    for name, steps in write_datasets(world, names, out, episodes, seed, allow_code):
+        print(f"{name}: {steps:,} steps")
+    print(f"Load them with MINARI_DATASETS_PATH={shlex.quote(str(out))} and minari.load_dataset")
 
 
+app.command()(demo)
 app.command()(benchmark)
 app.command()(tune)
 app.command()(pretrain)
@@ -180,12 +177,3 @@ def _default_agents(scenario: Scenario) -> tuple[str, ...]:
         return TASKS[scenario.task].default_agents
     # A verdict has its own search. Without one, the comparison is all that there is to see.
     return ("current", "hpa-tuned") if gaps(covered(scenario)) else ("current",)
-
-
-def _point_to_tensorboard(folder: Path) -> None:
-    beside_python = Path(sys.executable).with_name("tensorboard")
-    program = "tensorboard"
-    if not shutil.which(program) and beside_python.exists():
-        inside = beside_python.is_relative_to(Path.cwd())
-        program = str(beside_python.relative_to(Path.cwd()) if inside else beside_python)
-    print("Learning curves:", shlex.join([program, "--logdir", str(folder)]))

@@ -2,7 +2,6 @@
 
 import inspect
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import gymnasium
@@ -14,7 +13,7 @@ from scaleenv.envs.batch import Batch
 from scaleenv.errors import suggest
 from scaleenv.workloads.streams import Split
 
-from .interface import Agent, Recipe, batch_of, env_id
+from .interface import Agent, Recipe, batch_of, env_id, wrap
 
 # Far apart, and far from any seed that a person types.
 VALIDATION_SEED, TUNING_SEED, TRAINING_SEED, SEARCH_SEED = 2**40, 2**41, 2**42, 2**44
@@ -64,7 +63,7 @@ def make_env(recipe: Recipe, size: int, **keywords: Any) -> Any:
     name, keywords["overrides"] = env_id(keywords["scenario"].task), dict(recipe.env_options)
     if recipe.batched:
         return gymnasium.make_vec(name, size, **keywords)
-    return reduce(lambda env, wrap: wrap(env), recipe.wrappers, gymnasium.make(name, **keywords))
+    return wrap(gymnasium.make(name, **keywords), recipe.wrappers)
 
 
 class Driver:
@@ -102,7 +101,7 @@ def _side_by_side(driver: Driver, env: Any, seed: int) -> list[float]:
 def _alone(driver: Driver, env: Any, seed: int) -> list[float]:
     observation, _ = env.reset(seed=seed)
     total = 0.0
-    while driver.batch.running[0]:
+    while driver.batch.running[0]:  # to its own end, whatever a wrapper says
         action = np.reshape(driver.act(np.asarray(observation)[None]), env.action_space.shape)
         observation, *_ = env.step(action[()])
         total += driver.batch.rewards[0]  # not the wrappers' reward, so that returns compare

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from scaleenv import InputError
-from scaleenv.caches import cache_folder
 
 
 @contextmanager
@@ -32,5 +31,6 @@ def make_folder(path: Path) -> None:
         raise InputError(f"{path}: cannot make this folder: {error.strerror}") from None
 
 
-def tuning_folder() -> Path:
-    return Path(os.environ.get("SCALEENV_TUNING_CACHE") or cache_folder() / "tuning")
+def files_in(path: Path) -> list[Path]:
+    """The file itself, or all those under a folder."""
+    return [one for one in (path, *sorted(path.rglob("*"))) if one.is_file()]

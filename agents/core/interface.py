@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from types import SimpleNamespace
 from typing import Any, Literal, Protocol
 
@@ -12,6 +13,8 @@ from scaleenv.envs.batch import Batch
 
 # The least and the most. One more is ten times the late_weight, or a target a third lower.
 CAUTIONS = (-1.0, 2.0)
+
+Wrappers = Sequence[Callable[[Any], Any]]
 
 
 class Agent(Protocol):
@@ -33,7 +36,7 @@ class Recipe:
     build: Callable[[Any], Agent]
     role: Literal["baseline", "bound", "learner"] = "learner"
     env_options: Mapping[str, Any] = field(default_factory=dict)
-    wrappers: Sequence[Callable[[Any], Any]] = ()
+    wrappers: Wrappers = ()
     batched: bool = True  # whether it is known to play many episodes side by side
     options: Mapping[str, Any] = field(default_factory=dict)  # a baseline's, as given or tuned
     note: str = ""
@@ -46,6 +49,10 @@ class Recipe:
 
 def env_id(task: str) -> str:
     return f"scaleenv/{task.title()}-v0"
+
+
+def wrap(env: Any, wrappers: Wrappers) -> Any:
+    return reduce(lambda inner, wrapper: wrapper(inner), wrappers, env)
 
 
 def make_batch(scenario: Scenario, size: int) -> Any:

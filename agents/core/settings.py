@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import Field
 
-from scaleenv import InputError, Scenario
+from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.plugins import Code
 from scaleenv.scenario.base import Section
 from scaleenv.scenario.documents import Document, read_document
 from scaleenv.scenario.loading import CONFIGS
@@ -43,11 +44,18 @@ class Settings(Section):
     wants_count: bool = False  # whether an autoscaler has ReplicaPolicy, or SB3's MlpPolicy
     least_entropy: float = Field(0.0, ge=0)  # of ppo and maskable-ppo
     decay: bool = False  # of the learning rate, in a line to 0
+    wrappers: tuple[Code, ...] = ()  # around each environment, innermost first
+    scenarios: tuple[str, ...] = ()  # to train on, in place of the one that is given
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
 
     @property
     def is_own_code(self) -> bool:
         return ":" in self.algo
+
+    @property
+    def code(self) -> list[str]:
+        """All of the user's that a run needs."""
+        return [self.algo] * self.is_own_code + list(self.wrappers)
 
 
 def load_settings(
@@ -61,12 +69,21 @@ def load_settings(
     if not isinstance(own.content, dict):
         raise InputError(f"{config}: expected keys such as `steps` and `hyperparameters`")
     given = {key: value for key, value in flags.items() if value is not None}
-    asked, defaults = _merge(own.content, given), _defaults(scenario)
+    asked = _merge(own.content, given)
+    if family := asked.get("scenarios"):  # or the defaults would follow what it is tested on
+        scenario = load_scenario(family[0] if isinstance(family, list | tuple) else family)
+    defaults = _defaults(scenario)
+    if asked.get("wrappers"):  # the task's own network and settings are for its own features
+        defaults = read_document(CONFIGS / "training" / "wrapped.yaml").content
     by_algorithm, budget = defaults.pop("algorithms"), defaults.pop("searched", None)
     algo = str(asked.get("algo", base.algo if base else defaults["algo"]))
     algo = algo if ":" in algo else algo.lower()
     start = base.model_dump() if base else _merge(defaults, by_algorithm.get(algo, {}))
     merged = _merge(start, asked) | {"algo": algo}
+    if algo == "factored-ppo" and scenario.reward:
+        if "algo" in asked:
+            raise InputError("algo factored-ppo: needs the built-in reward; choose maskable-ppo")
+        return load_settings(scenario, config, {**flags, "algo": "maskable-ppo"}, base)
     if getattr(scenario, "action", "") != "relative" or scenario.task != "autoscale":
         merged["wants_count"] = False
     if merged.get("randomize") and scenario.task != "autoscale":

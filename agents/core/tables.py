@@ -1,20 +1,23 @@
 """A table of text, for the terminal, Markdown or LaTeX."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from .terminal import print_table
 
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-}
+_FLOAT = r"""\begin{table}
+\centering
+\caption{%s}
+\label{tab:%s}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+%s}
+\end{table}
+"""
+# What tabulate leaves. A row that starts with [ or * would be read as an option of \\.
+_LATEX = {"±": r"$\pm$", r"\|": r"\textbar{}", r"(?<![^ \[])-(?=\d)": "$-$", r"^(?= *[\[*])": "{}"}
 
 
 class Table(NamedTuple):
@@ -28,26 +31,20 @@ class Table(NamedTuple):
         print_table(self.rows, right=range(self.labels, len(self.rows[0])))
 
     def markdown(self) -> str:
-        header, *rows = [f"| {' | '.join(map(_markdown, row))} |" for row in self.rows]
-        rule = "|---" * self.labels + "|--:" * (len(self.rows[0]) - self.labels) + "|"
-        return "\n".join([_markdown(self.caption), "", header, rule, *rows, ""])
+        return f"{_markdown(self.caption)}\n\n{self._tabulated('pipe', _markdown)}\n"
 
     def latex(self) -> str:
-        # The braces keep a row that starts with [ or * from being read as an option of \\.
-        header, *rows = [rf"    {{}}{' & '.join(map(_latex, row))} \\" for row in self.rows]
-        columns = "l" * self.labels + "r" * (len(self.rows[0]) - self.labels)
-        lines = [
-            r"\begin{table}",
-            r"  \centering",
-            rf"  \caption{{{_latex(self.caption)}}}",
-            rf"  \label{{tab:{re.sub(r'[^A-Za-z0-9]+', '-', self.name)}}}",
-            r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"  \begin{{tabular}}{{{columns}}}",
-            *(r"    \toprule", header, r"    \midrule", *rows, r"    \bottomrule"),
-            r"  \end{tabular}}",
-            r"\end{table}",
-        ]
-        return "\n".join([*lines, ""])
+        caption = "".join(LATEX_ESCAPE_RULES.get(one, one) for one in _one_line(self.caption))
+        label = re.sub(r"[^A-Za-z0-9]+", "-", self.name)
+        text = _FLOAT % (caption, label, self._tabulated("latex_booktabs", _one_line))
+        for pattern, command in _LATEX.items():
+            text = re.sub(pattern, command.replace("\\", r"\\"), text, flags=re.MULTILINE)
+        return text
+
+    def _tabulated(self, form: str, spell: Callable[[str], str]) -> str:
+        header, *rows = [[*map(spell, row)] for row in self.rows]
+        sides = ["left"] * self.labels + ["right"] * (len(header) - self.labels)
+        return tabulate(rows, header, form, disable_numparse=True, colalign=sides if rows else None)
 
 
 def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
@@ -57,14 +54,13 @@ def as_markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
 
 def as_latex(tables: Sequence[Table], notes: Sequence[str]) -> str:
     needs = r"Needs \usepackage{booktabs,graphicx}."
-    comments = "".join(f"% {' '.join(note.split())}\n" for note in (needs, *notes))
+    comments = "".join(f"% {_one_line(note)}\n" for note in (needs, *notes))
     return "\n".join([comments, *(table.latex() for table in tables)])
 
 
 def _markdown(text: str) -> str:
-    return re.sub(r"([\\|*<`]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\|*<`]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", _one_line(text))
 
 
-def _latex(text: str) -> str:
-    escaped = "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
-    return re.sub(r"(?<![^ \[])-(?=\d)", "$-$", escaped)
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

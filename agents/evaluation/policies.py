@@ -1,14 +1,16 @@
 """Run folders and trained policies as agents, alone or as one of a cluster's controllers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.envs.cluster.placer import placement_spaces
+from scaleenv.plugins import import_callable
 
 from ..baselines.base import baseline_recipe
 from ..baselines.lstm import folders as lstm
@@ -18,7 +20,8 @@ from ..core.runs import RECORD, REPLICAS, START, Run, read_run
 from ..learning.acting import PolicyAgent, load_policy
 from ..learning.algorithms import build_model, build_policy
 from ..learning.vec_env import training_env
-from ..tasks import TASKS, objective_of, sign
+from ..learning.wrapped import Seen
+from ..tasks import TASKS, adapter_of, objective_of, sign
 from ..tasks.base import Task
 
 
@@ -36,15 +39,21 @@ def policy_recipe(
     return Recipe(build)
 
 
+def wrapped_recipe(policy: Any, references: Sequence[str]) -> Recipe:
+    """The same for one that learns through wrappers."""
+    wrappers = [*map(import_callable, references)]
+    return Recipe(lambda env: PolicyAgent(policy, Seen(env), {}), wrappers=wrappers, batched=False)
+
+
 def run_recipe(
     folder: Path, scenario: Scenario, allow_code: bool, late_weight: float | None = None
 ) -> Recipe:
     run = read_run(folder)
     if run.task != scenario.task:
         raise InputError(f"{folder}: was trained for the {run.task} task, not {scenario.task}")
-    if run.settings.is_own_code and not allow_code:
+    if run.settings.code and not allow_code:
         raise InputError(
-            f"{folder}: needs the code of {run.settings.algo}; if you trust it, "
+            f"{folder}: needs the code of {', '.join(run.settings.code)}; if you trust it, "
             "pass --allow-code (allow_code=True)"
         )
     if run.best is None:
@@ -55,7 +64,13 @@ def run_recipe(
         return baseline_recipe(str(folder), ProactiveAgent, {"model": str(folder)}, scenario)
     options = {k: v for k, v in run.env_options.items() if k in TASKS[run.task].agent_keys}
 
+    wrappers = [*map(import_callable, run.settings.wrappers)]
+
     def build(env: Any) -> Agent:
+        if wrappers:
+            spaces = env.observation_space, env.action_space
+            own = PolicyAgent(stored_policy(folder, run, spaces, scenario), Seen(env), options)
+            return SimpleNamespace(predict=own.predict, env_options=options, wrappers=wrappers)
         plug_inner_run(batch_of(env), folder)
         agent = _agent(folder, run, batch_of(env), options)
         agent.folder = folder
@@ -89,6 +104,8 @@ def run_recipe(
     return Recipe(
         build,
         env_options=options,
+        wrappers=wrappers,
+        batched=not wrappers,
         note=note,
         method=repr(method + [late_weight] * (late_weight is not None)),
         seed=run.settings.seed,
@@ -123,7 +140,7 @@ def was_trained_on(folder: Path, run: Run, scenario: Scenario) -> bool:
 
 def stored_policy(folder: Path, run: Run, spaces: tuple[Any, Any], scenario: Any = None) -> Any:
     """A user's own algorithm is built for the `scenario`."""
-    adapter, settings = TASKS[run.task].adapter, run.settings
+    adapter, settings = adapter_of(run.task, run.settings), run.settings
 
     def build() -> Any:
         if settings.is_own_code:
@@ -163,8 +180,10 @@ def run_installer(
         recipe = run_recipe(
             folder / REPLICAS if held else folder, scenario.application(), allow_code
         )
+        if recipe.wrappers:
+            raise InputError(f"{folder}: needs wrappers, so it cannot act inside a cluster")
         return lambda batch: _plug_autoscaler(batch, recipe), recipe.note
-    if run.settings.is_own_code or run.best is None:
+    if run.settings.code or run.best is None:
         raise InputError(f"{folder}: only a built-in algorithm's checkpoint can control the {role}")
 
     def install(batch: Any) -> Any:

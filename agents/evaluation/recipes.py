@@ -1,5 +1,6 @@
 """From an agent's name, or the agent itself, to a recipe for building it."""
 
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,13 +13,18 @@ import gymnasium
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.control.options import parse_options
+from scaleenv.envs.mixed import MixedBatch
 from scaleenv.errors import suggest
 from scaleenv.plugins import import_callable, reference_of
 
 from ..baselines.base import TUNED, Baseline, baseline_recipe
-from ..core.interface import Agent, Recipe, batch_of
+from ..core.interface import Agent, Recipe, batch_of, wrap
 from ..learning.pretraining.shipped import POLICIES, PRETRAINED, shipped_folder, shipped_note
 from ..tasks import TASKS
+from .mixed import MixedAgent
+from .own_agents import checked, declared, own_baseline
+
+_FACTORY = re.compile(rf"([A-Za-z_][\w.]*:[A-Za-z_]\w*)({TUNED})?(?=:|$)")
 
 
 def make_agent(
@@ -36,7 +42,10 @@ def make_agent(
     """
     for key, value in options.items():
         name = f"{name}:{key}={reference_of(value) if callable(value) else value}"
-    scenario = batch_of(env).scenario
+    if isinstance(batch := batch_of(env), MixedBatch):
+        keys: Any = {"objective": objective, "allow_code": allow_code}
+        return MixedAgent(batch, lambda own: make_agent(name, own, **keys))
+    scenario = batch.scenario
     recipe = resolve(name, scenario, objective=objective, allow_code=allow_code)
     needed = load_scenario(scenario, recipe.env_options)
     if needed != scenario:
@@ -69,8 +78,11 @@ def _from_name(
         if stack := stack_recipe(name, scenario, objective, allow_code, verbose):
             return stack
     head, *parts = name.split(":")
-    if isinstance(agent, str) and head.removesuffix(TUNED) in baselines:
-        baseline, options = baselines[head.removesuffix(TUNED)], parse_options(name, parts)
+    baseline = baselines.get(head.removesuffix(TUNED))
+    if not baseline and (reference := factory_in(name)):
+        baseline, head = own_baseline(reference), parts.pop(0)
+    if isinstance(agent, str) and baseline:
+        options = parse_options(name, parts)
         if not head.endswith(TUNED):
             return baseline_recipe(name, baseline, options, scenario)
         from .tuning import tune, tuning_note
@@ -94,7 +106,7 @@ def _from_name(
 
         return run_recipe(folder, scenario, allow_code, late_weight)
     if len(parts) == 1 and "=" not in parts[0]:
-        return _from_factory(name, scenario)
+        import_callable(name)  # which says what is wrong with it
     if "/" in name:
         raise InputError(f"agent {name}: no such run folder")
     hint = suggest(head, baseline_names(scenario.task) + shipped_names(scenario.task))
@@ -121,37 +133,29 @@ def shipped_names(task: str) -> list[str]:
     return [PRETRAINED] if task in (*POLICIES, "cluster") else []
 
 
-def _from_factory(name: str, scenario: Scenario) -> Recipe:
-    """The factory, or else the agent that it returns, may declare what it needs."""
-    factory = import_callable(name)
-    declarer: Any = factory
-    if not (hasattr(factory, "env_options") or hasattr(factory, "wrappers")):
-        declarer = factory(gymnasium.make(TASKS[scenario.task].env_id, scenario=scenario))
-
-    def build(env: Any) -> Agent:
-        return _checked(factory(env), f"what {name} returns")
-
-    return _declared(declarer, Recipe(build, batched=False))
+def factory_in(name: str) -> str | None:
+    """The `module:factory` that a name begins with, if any."""
+    found = _FACTORY.match(name)
+    return found[1] if found and not Path(name[:255]).exists() else None
 
 
 def _from_object(agent: Any, scenario: Scenario) -> Recipe:
     if isinstance(agent, Baseline):  # it is tied to the environment that it was made for
-        kind = type(agent)
-        return Recipe(lambda env: kind(batch_of(env), agent.options), kind.role, kind.env_options)
-    _checked(agent, repr(agent))
+        return agent.recipe(agent.options, scenario)
+    checked(agent, repr(agent))
     sb3 = sys.modules.get("stable_baselines3.common.base_class")
     if sb3 and isinstance(agent, sb3.BaseAlgorithm):
         return _from_model(agent, scenario)
     if hasattr(agent, "any_size"):  # a trained policy, which may have been made for another size
         return _from_policy(agent, scenario)
-    return _declared(agent, Recipe(lambda env: agent, batched=False))
+    return declared(agent, Recipe(lambda env: agent, batched=False))
 
 
 def _from_policy(holder: Any, scenario: Scenario) -> Recipe:
     from .policies import policy_recipe
 
     folder, shown = getattr(holder, "folder", None), getattr(holder, "late_weight", None)
-    return _declared(holder, policy_recipe(holder.policy, TASKS[scenario.task], folder, shown))
+    return declared(holder, policy_recipe(holder.policy, TASKS[scenario.task], folder, shown))
 
 
 def _from_model(model: Any, scenario: Scenario) -> Recipe:
@@ -159,11 +163,9 @@ def _from_model(model: Any, scenario: Scenario) -> Recipe:
     if is_ours and model.get_vec_normalize_env() is None and not hasattr(model, "wrappers"):
         return _from_policy(model, scenario)
     agent = _normalizing(model)
-    recipe = _declared(model, Recipe(lambda env: agent, env_options=_action_of(model, scenario)))
+    recipe = declared(model, Recipe(lambda env: agent, env_options=_action_of(model, scenario)))
     env_id, options = TASKS[scenario.task].env_id, dict(recipe.env_options)
-    env = gymnasium.make(env_id, scenario=scenario, overrides=options)
-    for wrapper in recipe.wrappers:
-        env = wrapper(env)
+    env = wrap(gymnasium.make(env_id, scenario=scenario, overrides=options), recipe.wrappers)
     if model.observation_space.shape != env.observation_space.shape:
         raise InputError(
             f"the model observes shape {model.observation_space.shape}, and this scenario gives "
@@ -197,21 +199,3 @@ def _action_of(model: Any, scenario: Scenario) -> Mapping[str, Any]:
         f"the model acts in {model.action_space}, which this scenario does not offer; "
         "a run of `scaleenv train` acts at any size if you give its folder in place of the model"
     )
-
-
-def _declared(source: Any, recipe: Recipe) -> Recipe:
-    options, wrappers = (
-        getattr(source, "env_options", recipe.env_options),
-        getattr(source, "wrappers", ()),
-    )
-    return replace(
-        recipe, env_options=options, wrappers=wrappers, batched=recipe.batched and not wrappers
-    )
-
-
-def _checked(agent: Any, description: str) -> Agent:
-    if isinstance(agent, type):
-        raise InputError(f"{description} is a class; give an instance, or name it as module:Class")
-    if not callable(getattr(agent, "predict", None)):
-        raise InputError(f"{description} is not an agent: it has no predict method")
-    return agent

@@ -1,5 +1,6 @@
 """What `scaleenv evaluate` leaves behind: a table, CSV files and one offline page."""
 
+import re
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -31,7 +32,7 @@ _TEMPLATE = Path(__file__).with_name("report.html.jinja")
 
 def results_in(folder: Path, scenario: Scenario, steps: bool = False) -> Results:
     """Call it before the work starts, so that a file in the way wastes none."""
-    names = ["report.html", "episodes.csv", *["steps.csv"] * steps]
+    names = ["report.html", "figures/*.svg", "episodes.csv", *["steps.csv"] * steps]
     names += ["plans/**/*.csv"] * (scenario.task == "colocate")
     names += [AFTER, BEFORE, *FILES] * is_imported(scenario)
     return Results(folder, "evaluate", names, scenario.files())
@@ -68,7 +69,7 @@ def publish(
             write_plans(comparison, draft / "plans")
         if steps:
             write_steps(comparison, draft / "steps.csv")
-        texts = {"report.html": _page(comparison, title, metrics, verdict, checks)}
+        texts = _page_and_figures(comparison, title, metrics, verdict, checks)
         texts |= verdict.proposal.files | verdict.trial.files if verdict else {}
         for name, text in texts.items():
             (draft / name).parent.mkdir(exist_ok=True)
@@ -91,22 +92,24 @@ def _announce(verdict: Verdict) -> None:
 
 
 @matplotlib.rc_context(STYLE)
-def _page(
+def _page_and_figures(
     comparison: Comparison,
     title: str,
     metrics: list[str],
     verdict: Verdict | None,
     checks: Sequence[ReplicaCheck],
-) -> str:
+) -> dict[str, str]:
+    of_verdict = list(verdict_charts(verdict.drawn if verdict else {}, checks))
+    charts = list(TASKS[comparison.scenario.task].charts(comparison))
     everything = next(iter(comparison.results.values())).metrics.columns
     others = [metric for metric in everything if metric not in metrics]
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    return templates.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+    page = templates.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
         title=title,
         subtitle=_subtitle(comparison.scenario, title),
         comparison=comparison,
         verdict=verdict,
-        verdict_charts=list(verdict_charts(verdict.drawn if verdict else {}, checks)),
+        verdict_charts=of_verdict,
         metrics=metrics,
         rows=summarise(comparison, metrics),
         methods=methods_table(comparison),
@@ -115,9 +118,14 @@ def _page(
         difference_title=difference_title(comparison),
         caption=caption(comparison),
         glossary=TASKS[comparison.scenario.task].glossary,
-        charts=list(TASKS[comparison.scenario.task].charts(comparison)),
+        charts=charts,
         version=version("scaleenv"),
     )
+    files = {"report.html": page}
+    for number, chart in enumerate(of_verdict + charts, start=1):
+        name = "-".join(re.findall(r"[a-z0-9]+", chart.title.lower()))[:60]
+        files[f"figures/{number:02}-{name}.svg"] = chart.svg
+    return files
 
 
 def _subtitle(scenario: Scenario, title: str) -> str:

@@ -1,6 +1,5 @@
 """`hpa+kube-scheduler+karpenter`: an agent for each of a cluster's three roles."""
 
-import inspect
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,6 @@ from scaleenv.envs.cluster.batch import ClusterBatch
 from scaleenv.errors import suggest
 from scaleenv.scenario.cluster import ROLES, ClusterScenario
 from scaleenv.scenario.loading import RUN_RECORD
-from scaleenv.sources import hash_reachable
 
 from ..baselines.base import TUNED, Baseline, RandomAgent
 from ..baselines.searched import Searched
@@ -153,7 +151,7 @@ def _rule_part(
                 role, kind.rule_type(parsed, batch.pools, False) if role == "nodes" else parsed
             )
 
-    code = (hash_reachable(Path(inspect.getfile(kind))), *kind.fingerprints(parsed))
+    code = tuple(kind.fingerprints(parsed))
     return _Part(role, name, install, kind, options, kind.note(parsed), fingerprints=code)
 
 

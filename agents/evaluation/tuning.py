@@ -1,22 +1,17 @@
 """`-tuned`: a baseline's options, searched with Optuna on the training split and then cached."""
 
-import hashlib
-import inspect
 import json
 import math
-import sys
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.plugins import fingerprint
-from scaleenv.sources import hash_task
 
 from ..baselines.base import Baseline, baseline_recipe
 from ..core.episodes import TUNING_SEED, play
-from ..core.files import make_folder, tuning_folder, write_text
+from ..core.identity import cached
 from ..core.terminal import progress_bar
 from ..tasks import TASKS, sign
 from . import parts
@@ -25,7 +20,6 @@ from .losses import Losses
 TRIALS = 200
 EPISODES = 48  # at most; a task with slow episodes takes fewer
 _EFFORT_ON_INVENTED = 0.25  # of the trials and episodes, for an import's services with no trace
-_RULES = ("scaleenv.control.", "scaleenv_agents.baselines.")
 
 
 def tune(
@@ -46,35 +40,17 @@ def tune(
     objective = objective or TASKS[scenario.task].headline
     task = TASKS[scenario.task]
     scenario = task.sampled(load_scenario(scenario, kind.env_options), task.tuning_nodes)
-    question = [
+    inputs: list[Any] = [
+        kind.__module__,
         kind.__name__,
         fixed,
         scenario.identity(),
         objective,
         TRIALS,
-        _episodes(scenario, effort),
-        _sources_of(kind),
-        hash_task(scenario.task, Path(inspect.getfile(kind))),
-        *map(fingerprint, scenario.code()),
-        *kind.fingerprints(parsed),
     ]
-    folder = tuning_folder()
-    path = folder / f"{hashlib.sha256(json.dumps(question).encode()).hexdigest()[:32]}.json"
-    try:
-        return dict(json.loads(path.read_text()))
-    except (OSError, ValueError, TypeError):
-        best = _search(name, kind, fixed, scenario, objective, verbose, effort)
-    make_folder(folder)
-    write_text(path, json.dumps(best))
-    return best
-
-
-def _sources_of(kind: type[Baseline]) -> list[str]:
-    """Its ranges and the rules that it names. The kernels' hash leaves out plain Python."""
-    own = sys.modules[kind.__module__]
-    named = {module.__name__ for module in map(inspect.getmodule, vars(own).values()) if module}
-    rules = {name for name in named if name.startswith(_RULES)}
-    return [inspect.getsource(sys.modules[name]) for name in sorted({own.__name__, *rules})]
+    inputs += [_episodes(scenario, effort), *map(fingerprint, scenario.code())]
+    inputs += kind.fingerprints(parsed)
+    return cached(inputs, lambda: _search(name, kind, fixed, scenario, objective, verbose, effort))
 
 
 def falls_apart(scenario: Any) -> bool:

@@ -17,6 +17,7 @@ from scaleenv.envs.autoscale.observation import FEATURES, goal_feature
 from ..core.runs import WEIGHTS, Layout, Run
 from .adapters import Adapter
 from .weights import migrated
+from .wrapped import Seen
 
 
 class PolicyAgent:
@@ -44,6 +45,9 @@ class PolicyAgent:
         deterministic: bool = True,
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
+        if isinstance(self.adapter, Seen):  # whose observations may have any shape
+            masks = {"action_masks": action_masks} if self.masked else {}
+            return self.policy.predict(observation, state, None, deterministic, **masks)
         rows = self.adapter.observations(np.reshape(observation, (-1, np.shape(observation)[-1])))
         if self.late_weight is not None:
             rows = rows.copy()
@@ -77,4 +81,5 @@ def load_weights(policy: Any, weights: dict[str, torch.Tensor], old: Layout, new
     if gone := {*old.head, *old.row} - {*new.head, *new.row}:
         raise RuntimeError(f"this release has no feature {min(gone)!r}")
     width = policy.observation_space.shape[0]
-    policy.load_state_dict(migrated(weights, policy.state_dict(), old, new, width))
+    own = policy.state_dict()
+    policy.load_state_dict(migrated(weights, own, old, new, width) if new.row else weights)

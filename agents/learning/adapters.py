@@ -7,16 +7,15 @@ from gymnasium import spaces
 
 from scaleenv import InputError
 from scaleenv.envs.autoscale import observation as autoscale
-from scaleenv.envs.autoscale.credit import Credit
+from scaleenv.envs.autoscale.credit import SCALE, Credit
 from scaleenv.envs.reclaim import observation as reclaim
+from scaleenv.envs.reclaim.credit import PoolCredit
 from scaleenv.jit import Bools, Floats, Ints
 from scaleenv.model.cluster import BOOTING, READY
 
 from ..baselines.searched import CANDIDATES, NODES, POOLS
 from ..core.runs import Layout
 
-_EVENT_PRICE = 0.1  # of a service's cores for a step: what a change of its count has to gain
-_GOAL_POWER = 0.7
 _NODE_HOURS = 0.45  # for which a node that is added, or not drained, goes on costing
 
 
@@ -28,7 +27,7 @@ class Adapter:
     unseen: ClassVar[tuple[str, ...]] = ()  # features that may be 0 throughout a training
     # Paid back for each unit of work. No action changes it, and the critic's targets stay near 0.
     usual_cost_index: ClassVar[float] = 1.0
-    scale: ClassVar[float] = 0.3  # of rewards
+    scale: ClassVar[float] = SCALE
     keeps_masks: ClassVar[bool] = True  # whether the environment's masks are the policy's
     row_per_node: ClassVar[bool] = False  # whether a sample of the nodes changes the spaces
 
@@ -40,6 +39,19 @@ class Adapter:
     def learners_in(scenario: Any) -> int:
         """The rows that the policy has in one environment."""
         return 1
+
+    def reset(self, mask: Bools) -> None:
+        self.batch.reset(mask)
+
+    def step(self, actions: Any) -> dict[str, Any] | None:
+        """Returns the first environment's `info`, if that has more than the batch's."""
+        self.batch.step(self.actions(actions))
+        return None
+
+    def is_cut(self, row: int) -> bool:
+        """Whether an episode that is over would have gone on."""
+        batch = self.batch
+        return bool(batch.running[row] or batch.cut[row] or not batch.terminates)
 
     def observations(self, observations: Floats) -> Floats:
         return observations
@@ -74,6 +86,8 @@ class Provisioning(Adapter):
     layout, policy, usual_cost_index = POOLS.layout, "PoolPolicy", 1.5
 
     def rewards(self) -> Floats:
+        if self.batch.reward_function:
+            return self.batch.rewards
         paid_back = 0 if self.batch.terminates else self.usual_cost_index - 1
         return self.scale * (self.batch.rewards + paid_back * self.batch.terms[:, 0])
 
@@ -81,7 +95,8 @@ class Provisioning(Adapter):
         """The observation shows no dollars, though a node's price is paid for a while."""
         batch = self.batch
         margin = self.usual_cost_index * batch.pools.gauges["demand"] - self.hourly_bill()
-        return self.scale * margin * _NODE_HOURS * (not batch.terminates) / batch.usual
+        is_known = not (batch.terminates or batch.reward_function)
+        return self.scale * margin * _NODE_HOURS * is_known / batch.usual
 
     def hourly_bill(self) -> Floats:
         """[environment]: of the nodes that are ready or on their way."""
@@ -120,45 +135,19 @@ class PerService(Adapter):
 
 
 class Autoscaling(PerService):
-    """Each service is paid for what it caused, over its own mean load."""
-
-    layout, usual_cost_index = Layout(row=autoscale.FEATURES), 1.5
+    layout = Layout(row=autoscale.FEATURES)
     unseen = (*autoscale.SEASONAL, "pending", "metrics_missing", "cooldown_up", "cooldown_down")
 
     def __init__(self, batch: Any) -> None:
         super().__init__(batch)
-        self.credit, specs = Credit(batch), batch.services.specs
-        busy = batch.demand.mean_rps @ self.credit.visits / specs["replica_rps"]
-        self.own_cores = (busy + 1) * specs["cpu"]
-        # A small service can make the whole application late, so its own size is no fair scale.
-        self.cores = np.sqrt(self.own_cores * self.own_cores.mean())
+        self.credit = Credit(batch)
 
     def rewards(self) -> Floats:
-        batch = self.batch
-        if batch.custom_reward and batch.custom_reward.by_service is not None:
-            return batch.custom_reward.by_service + batch.terms[:, -1:] / self.learners
-        if batch.scenario.reward.kind != "cost":
-            return batch.rewards.repeat(self.learners)
-        work = batch.monitor.truth["offered"] * batch.services.actual["cpu_per_request"]
-        cost = self.credit.core_seconds() / batch.interval
-        # A randomised episode with more work, or dearer lateness, should teach no more than others.
-        goals = batch.accounts.prices["goal"] / (batch.scenario.late_weight or 1.0)
-        sizes = batch.work_factors[:, None] * np.maximum(goals[:, None], 1) ** _GOAL_POWER
-        paid = (self.usual_cost_index * work - cost) / sizes
-        if not batch.scenario.reward.churn:
-            paid -= _EVENT_PRICE * self.own_cores * self.credit.changed()
-        return self.scale * paid / self.cores
+        return self.credit.rewards()
 
 
 class Reclaiming(PerService):
-    """Each pool is paid for its own cores and late work."""
-
-    layout, usual_cost_index = Layout(row=reclaim.FEATURES), 1.8
+    layout = Layout(row=reclaim.FEATURES)
 
     def rewards(self) -> Floats:
-        batch, states = self.batch, self.batch.pools.states
-        per_request = batch.pools.specs["cpu_per_request"]
-        missed = batch.scenario.late_weight * (states["late"] + states["dropped"])
-        work = states["requests"] * per_request / batch.interval
-        paid = (self.usual_cost_index - missed) * work - states["size"]
-        return self.scale * paid / (np.mean(batch.demand.mean_rps * per_request) + 1)
+        return PoolCredit(self.batch).rewards()

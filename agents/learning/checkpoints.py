@@ -44,7 +44,9 @@ class Checkpoints(TensorBoardLog):
     def hyperparameters(self) -> Mapping[str, Any]:
         given = self.run.settings.model_dump(exclude_none=True)
         given |= given.pop("hyperparameters")
-        texts = {k: str(v) if isinstance(v, dict | list | None) else v for k, v in given.items()}
+        texts = {
+            k: str(v) if isinstance(v, dict | list | tuple | None) else v for k, v in given.items()
+        }
         return {**super().hyperparameters(), **texts}
 
 

@@ -56,6 +56,7 @@ class TensorBoardLog(Periodic):
         self.episodes = episodes
         self._sums: dict[str, float] = defaultdict(float)
         self._counts: dict[str, int] = defaultdict(int)
+        self._of_steps: set[str] = set()  # the keys of `info` that are no episode's metrics
         self._levels: dict[str, Played] = {}
         self._writers: dict[str, SummaryWriter] = {}
 
@@ -74,6 +75,8 @@ class TensorBoardLog(Periodic):
 
     def _on_step(self) -> bool:
         for info in filter(None, self.locals["infos"]):
+            if "terminal_observation" not in info:
+                self._of_steps.update(info)
             for key, value in info.items():
                 if key not in _ADDED_BY_SB3 and isinstance(value, float):
                     self._sums[key] += value
@@ -82,7 +85,7 @@ class TensorBoardLog(Periodic):
 
     def _on_rollout_end(self) -> None:
         for key, total in self._sums.items():
-            self.logger.record_mean(_tag_of(key), total / self._counts[key])
+            self.logger.record_mean(_tag_of(key, key in self._of_steps), total / self._counts[key])
         self._sums.clear()
         self._counts.clear()
 
@@ -125,8 +128,7 @@ class TensorBoardLog(Periodic):
             writer.flush()
 
 
-def _tag_of(key: str) -> str:
-    """Of a key in `info`. One like `cores/online` is there at every step."""
+def _tag_of(key: str, is_of_steps: bool) -> str:
     if key.startswith("reward_"):
         return key.replace("_", "/", 1)
-    return f"step/{key}" if "/" in key else f"episode/{key}"
+    return f"step/{key}" if is_of_steps else f"episode/{key}"

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -11,21 +12,34 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from scaleenv import Scenario, load_scenario
+from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.envs.batch import Batch
+from scaleenv.envs.single import METADATA
 from scaleenv.jit import Bools, Floats, Ints
+from scaleenv.plugins import import_callable
 
 from ..core import interface
+from ..core.interface import Wrappers, wrap
 from ..core.settings import Settings
 from .adapters import Adapter
+from .wrapped import Wrapped
 
 
 def make_vec_env(
-    env_id: str, n_envs: int = 1, seed: int | None = None, **options: Any
+    env_id: str, n_envs: int = 1, seed: int | None = None, wrappers: Wrappers = (), **options: Any
 ) -> "BatchVecEnv":
-    """`n_envs` environments in one native batch. `options` are those of `gymnasium.make`."""
-    envs = gymnasium.make_vec(env_id, n_envs, **options)
-    vec_env = BatchVecEnv([Adapter(interface.batch_of(envs))], render_mode=envs.render_mode)
+    """`n_envs` environments in one native batch. `options` are those of `gymnasium.make`.
+
+    `wrappers` each take one environment, so with them every environment is stepped apart.
+    """
+    adapters: list[Adapter]
+    if wrappers:
+        adapters = [
+            Wrapped(wrap(gymnasium.make(env_id, **options), wrappers)) for _ in range(n_envs)
+        ]
+    else:
+        adapters = [Adapter(interface.batch_of(gymnasium.make_vec(env_id, n_envs, **options)))]
+    vec_env = BatchVecEnv(adapters, render_mode=options.get("render_mode"))
     if seed is not None:
         vec_env.seed(seed)
     return vec_env
@@ -33,11 +47,21 @@ def make_vec_env(
 
 def training_env(adapter: type[Adapter], scenario: Scenario, settings: Settings) -> "BatchVecEnv":
     """`settings.envs` rows for the policy, rounded up to whole groups of environments."""
+    same = {key: getattr(scenario, key) for key in ("action", "control") if hasattr(scenario, key)}
+    family = [scenario, *(load_scenario(name, same) for name in settings.scenarios[1:])]
     if settings.randomize:
-        scenario = load_scenario(scenario, {"randomize": True})
-    groups = math.ceil(settings.envs / adapter.learners_in(scenario) / settings.twins)
-    batch = interface.make_batch(scenario, groups * settings.twins)
-    env = BatchVecEnv([adapter(batch)], settings.twins)
+        family = [load_scenario(own, {"randomize": True}) for own in family]
+    if settings.wrappers:
+        name, wrappers = interface.env_id(scenario.task), [*map(import_callable, settings.wrappers)]
+        return make_vec_env(
+            name, settings.envs, None, wrappers, scenario=family if family[1:] else family[0]
+        )
+    groups = math.ceil(settings.envs / adapter.learners_in(scenario) / settings.twins / len(family))
+    adapters = [adapter(interface.make_batch(own, groups * settings.twins)) for own in family]
+    shapes = [(own.learners, own.observation_space, own.action_space) for own in adapters]
+    if shapes.count(shapes[0]) < len(shapes):
+        raise InputError("scenarios: should all have the same spaces, and as many services")
+    env = BatchVecEnv(adapters, settings.twins)
     env.terms_of_each = settings.is_own_code
     return env
 
@@ -87,7 +111,11 @@ class BatchVecEnv(VecEnv):
             own, first = batch.episodes[row], row - row % self.group
             newest = max(other.number for other in batch.episodes[first : first + self.group])
             batch.episodes[row] = own._replace(number=max(own.number, newest - 1))
-        batch.reset(mask)
+        self.adapters[number].reset(mask)
+        for row in np.flatnonzero(mask).tolist():
+            self.reset_infos[(number * batch.size + row) * self.adapters[0].learners] = batch.drawn(
+                row
+            )
         self._returns[number, mask], self._lengths[number, mask] = 0.0, 0
 
     def observations(self) -> Floats:
@@ -123,7 +151,7 @@ class BatchVecEnv(VecEnv):
     def _step(self, number: int) -> tuple[Floats, Bools, list[dict[str, Any]]]:
         adapter = self.adapters[number]
         batch, learners = adapter.batch, adapter.learners
-        batch.step(adapter.actions(self._actions[number]))
+        wrapped = adapter.step(self._actions[number])
         self._returns[number] += batch.rewards
         self._lengths[number] += 1
         rewards, over = np.array(adapter.rewards()).ravel(), self._ending(number)
@@ -134,8 +162,9 @@ class BatchVecEnv(VecEnv):
             infos[::learners] = [dict(zip(names, own, strict=True)) for own in batch.terms.tolist()]
         else:
             infos[0] = dict(zip(names, batch.terms.mean(axis=0).tolist(), strict=True))
+        infos[0] |= wrapped or {}
         for row in np.flatnonzero(over).tolist():
-            cut = bool(batch.running[row]) or not batch.terminates
+            cut = adapter.is_cut(row)
             lasts = adapter.observations(batch.observations[[row]])
             for place, last in enumerate(lasts, start=row * learners):
                 infos[place] |= {"terminal_observation": last, "TimeLimit.truncated": cut}
@@ -157,13 +186,32 @@ class BatchVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name != "action_masks":
-            raise AttributeError(f"the rows of a batch have no method {method_name!r}")
-        masks = self.action_masks()
-        return [masks[row] for row in self._get_indices(indices)]
+        if method_name == "action_masks":  # at once, since MaskablePPO asks at every step
+            return list(self.action_masks()[list(self._get_indices(indices))])
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        """What each row would answer as a single environment."""
+        if attr_name == "action_masks":
+            return [lambda i=i: self.action_masks()[i] for i in self._get_indices(indices)]
+        return [self._attribute(attr_name, *place) for place in self._places(indices)]
+
+    def _attribute(self, name: str, adapter: Adapter, row: int) -> Any:
+        batch = adapter.batch
+        if name in ("observation_space", "action_space", "render_mode"):
+            return getattr(self, name)
+        if isinstance(adapter, Wrapped):
+            return adapter.env.get_wrapper_attr(name)
+        own = {"scenario": batch.scenario_of(row), "view": batch.view, "metadata": METADATA}
+        own["render"] = partial(batch.render, row, self.render_mode)
+        if name not in own:
+            raise AttributeError(f"the rows of a native batch have no {name!r}")
+        return own[name]
+
+    def _places(self, indices: VecEnvIndices) -> list[tuple[Adapter, int]]:
+        rows = (range(self.num_envs)[i] for i in self._get_indices(indices))
+        places = (divmod(row // self.adapters[0].learners, self.shape[1]) for row in rows)
+        return [(self.adapters[number], row) for number, row in places]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError("the rows of a batch share one frozen scenario: pass `overrides`")
@@ -172,7 +220,7 @@ class BatchVecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
-        return [self.batch.render(row, "rgb_array") for row in range(self.batch.size)]
+        return [own.batch.render(row, "rgb_array") for own, row in self._places(None)]
 
     def close(self) -> None:
         """A batch holds nothing but memory."""

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from scaleenv import list_scenarios
-from scaleenv_agents.cli import commands
+from scaleenv_agents.cli import demo
 
 
 @pytest.fixture
@@ -120,10 +120,13 @@ def test_wrong_input_is_one_message_and_status_2(scaleenv, arguments, message):
 
 def test_the_demo_reports_and_does_not_train_twice(scaleenv, tmp_path, monkeypatch):
     (tmp_path / "brief.yaml").write_text("{task: autoscale, episode: 10m}")
-    monkeypatch.setattr(commands, "_DEMO_SCENARIOS", ("brief.yaml",))
+    (tmp_path / "other.yaml").write_text("{base: place/gpu-sharing, sample_nodes: 4}")
+    monkeypatch.setattr(demo, "_FIRST", "brief.yaml")
+    monkeypatch.setattr(demo, "_SECOND", "other.yaml")
     first = scaleenv("demo --steps 100 --episodes 2")
     assert "tensorboard --logdir runs/demo" in first.out
     assert "hpa-tuned" in (tmp_path / "runs/demo/autoscale/test/report.html").read_text()
+    assert "fgd" in first.out and list((tmp_path / "runs/demo/place/test/figures").glob("*.svg"))
     second = scaleenv("demo --steps 100 --episodes 2")
     assert second.out == first.out
     assert "training ppo" not in second.err

@@ -213,7 +213,8 @@ def test_wrong_input_ends_in_one_message(tmp_path, capsys, monkeypatch):
     assert "--context: is empty" in errors(*hpa, context="")
     assert "hush" not in errors(*hpa, content="token: hush: [")
     monkeypatch.setitem(sys.modules, "kubernetes", None)
-    monkeypatch.delitem(sys.modules, "scaleenv_agents.operate.live.api")
+    for name in ("api", "credentials"):
+        monkeypatch.delitem(sys.modules, f"scaleenv_agents.operate.live.{name}")
     assert "pip install '.[kubernetes]'" in errors(*hpa)
 
 

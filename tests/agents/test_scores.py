@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -88,5 +89,8 @@ def test_bands_and_margins_over_seeds_are_students():
 def test_names_are_text_in_latex_and_markdown():
     table = Table("a b", "95% of x_y", [["_me|x", "n"], ["a&b$\\", "-0.5 ± 1 [-2, gpu-2]"]])
     assert r"\caption{95\% of x\_y}" in table.latex()
-    assert r"a\&b\$\textbackslash{} & $-$0.5 $\pm$ 1 [$-$2, gpu-2] \\" in table.latex()
-    assert table.markdown().splitlines()[:4] == ["95% of x_y", "", r"| \_me\|x | n |", "|---|--:|"]
+    assert r"a\&b\$\textbackslash{} & $-$0.5 $\pm$ 1 [$-$2, gpu-2] \\" in " ".join(
+        table.latex().split()
+    )
+    assert table.markdown().splitlines()[0] == "95% of x_y"
+    assert re.match(r"\| \\_me\\\|x +\| +n \|\n\|:-+\|-+:\|", table.markdown().split("\n\n")[1])

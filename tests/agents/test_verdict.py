@@ -195,14 +195,19 @@ def test_a_policy_is_trialled_only_if_no_hpa_is_as_good(tmp_path):
             self.batch = env.unwrapped.batch
 
         def predict(self, observation, **_):
-            minute = (self.batch.readings["time_of_day"][:, 0] / 60 + 3) % 120
-            return np.where(minute < 34, 50, 6), None
+            minute = (self.batch.readings["time_of_day"][:, 0] / 60 + 5) % 120
+            return np.where(minute < 35, 50, 6), None
 
     recipes = {"plain": hpa_like, "timetable": replace(hpa_like, build=Timetable, batched=False)}
     verdict = verdict_on(scenario, 1, recipes)
     assert verdict.headline.startswith("Trial timetable: "), verdict.reasons
     assert list(verdict.drawn)[-1] == "timetable"
-    assert re.search(r"plain: it costs 0\.\d% ± .{4} \w+ than an HPA", str(verdict.reasons))
+    assert re.search(r"plain: behind the HPA it costs .* than an HPA alone", str(verdict.reasons))
+    assert "+        averageUtilization: 80" in verdict.trial.diff
+    assert [command.split()[:2] for command in verdict.trial.apply + verdict.trial.undo] == [
+        *(["kubectl", "create"], ["helm", "install"], ["kubectl", "apply"]),
+        *(["kubectl", "apply"], ["helm", "uninstall"], ["kubectl", "delete"]),
+    ]
 
 
 def test_a_fixed_count_is_scaled_and_an_hpa_is_advice(tmp_path):

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from moviepy import VideoFileClip
 
+from scaleenv_agents.cli.commands import app
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LEARNERS = {"sb3_ppo": "ppo", "sb3_dqn": "dqn", "sb3_sac": "sac"}
 
@@ -36,7 +38,7 @@ def table(printed):
 
 
 def test_every_example_is_run_here_and_named_in_the_manual():
-    manual = (EXAMPLES.parent / "docs/ecosystem.md").read_text(encoding="utf-8")
+    manual = "".join(page.read_text("utf-8") for page in EXAMPLES.parent.glob("docs/*.md"))
     for script in EXAMPLES.glob("*.py"):
         assert f'"{script.stem}' in Path(__file__).read_text(encoding="utf-8")
         assert script.name in manual
@@ -52,6 +54,32 @@ def test_a_learner_trains_and_is_compared(run, script, agent):
     rows = table(run(f"{script} --steps 320 --episodes 1"))
     assert rows.keys() == {"hpa", agent}
     assert 1 < rows[agent][0] < np.inf
+
+
+@pytest.mark.parametrize(
+    ("line", "agents"),
+    [
+        ("lagrangian_ppo --steps 8192 --episodes 1", {"hpa", "lagrangian"}),
+        ("independent_ppo --steps 1024 --episodes 1", {"hpa", "ippo"}),
+        ("multi_objective --steps 64 --episodes 1", {"thrifty", "punctual"}),
+    ],
+)
+def test_a_research_example_trains_and_is_compared(run, line, agents):
+    rows = table(run(line))
+    assert rows.keys() == agents and all(0 < row[0] < np.inf for row in rows.values())
+
+
+def test_the_planner_improves_on_its_rule(run):
+    rows = table(run("rollout_planner --episodes 8 --futures 2"))
+    assert rows["planner"][0] < rows["hpa"][0]
+
+
+def test_a_clone_comes_near_its_teacher(run, monkeypatch):
+    arguments = "dataset autoscale/diurnal --agents predictive --episodes 10 --out data"
+    app(arguments.split(), standalone_mode=False)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "data")
+    rows = table(run("behaviour_cloning --updates 1500 --episodes 3").split("load_dataset\n")[1])
+    assert rows["clone"][0] == pytest.approx(rows["teacher"][0], rel=0.05)
 
 
 def test_maskable_ppo_takes_no_masked_action(run):

@@ -10,6 +10,7 @@ from benchmarks.testbed.control_plane import CONTEXT
 from scaleenv_agents.operate.live.api import Api
 
 ROOT = Path(__file__).parents[2]
+TEXT = (ROOT / "docs/live.md").read_text()
 BLOCKS = [
     block
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))

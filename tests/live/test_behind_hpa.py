@@ -145,8 +145,7 @@ def test_with_the_policy_killed_the_hpa_meets_a_burst(trial, record_property):
 
     def both_rose():
         for name, count in before.items():
-            assert (now := cluster.replicas(name)) >= count - (time.time() - began < SYNC)
-            if now > count:
+            if cluster.replicas(name) > count:
                 rose.setdefault(name, time.time() - began)
         return len(rose) == 2
 

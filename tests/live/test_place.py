@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 from live.command import Command
-from live.manual import kubeconfig_of, printed
+from live.manual import BLOCKS, kubeconfig_of, printed
 
-from benchmarks.programs import wait_for
+from benchmarks.programs import Program, wait_for
 from benchmarks.testbed.control_plane import NODES, pods_in
 from scaleenv import load_scenario
 from scaleenv.scenario.constraints import HOSTNAME
@@ -40,6 +40,11 @@ def run(trained):
         " search: {population: 8, generations: 3, pods: 200}}"
     )
     return trained(load_scenario("place/gpu-sharing", SCENARIO), settings)
+
+
+@pytest.fixture(scope="module")
+def rights(kube):
+    return kubeconfig_of(kube, "scaleenv-place")
 
 
 def scheduler_settings(url):
@@ -105,7 +110,27 @@ def test_the_same_state_gives_the_same_observation(kube, run, episode):
     placer.close()
 
 
-def test_the_real_scheduler_binds_where_the_placer_prefers(kube, run, episode, tmp_path):
+def test_the_manuals_second_scheduler_runs_as_printed(kube, run, episode, rights, tmp_path):
+    (text,) = (block for block in BLOCKS if "KubeSchedulerConfiguration" in block)
+    (kube.folder / "second.yaml").write_text(text)
+    kubeconfig_of(kube, "scaleenv-scheduler")
+    flags = ("--config=second.yaml", "--secure-port=0", "--bind-address=127.0.0.1")
+    pod = episode[0][0]
+    with Command(tmp_path, rights, "place", run) as command:
+        command.wait_for(lambda: "/prioritize" in command.log.read_text(), "the extender")
+        with Program(kube.folder, "kube-scheduler", *flags):
+            kube.create(pods_in("default"), episode[1][0])
+            kube.create(
+                pods_in("default"), pod | {"spec": pod["spec"] | {"schedulerName": "scaleenv"}}
+            )
+            assert kube.fate("default", "pod-0")["spec"]["nodeName"]
+        command.wait_for(command.lines, "the extender to be asked")
+    assert "nodeName" not in kube.get(f"{pods_in('default')}/pod-1")["spec"]
+    leases = kube.get("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases")["items"]
+    assert "scaleenv-scheduler" in [lease["metadata"]["name"] for lease in leases]
+
+
+def test_the_real_scheduler_binds_where_the_placer_prefers(kube, run, episode, rights, tmp_path):
     def schedule(steps):
         for pod, _, _ in steps:  # at once, so that it asks about a pod before the last is bound
             kube.create(pods_in("default"), pod)
@@ -116,7 +141,6 @@ def test_the_real_scheduler_binds_where_the_placer_prefers(kube, run, episode, t
     forced = [i for i, (_, seen, _) in enumerate(episode) if seen["fits"].sum() == 1]
     burst, later = np.split(np.array(episode, object), [min([*forced, 30])])
     assert len(burst) >= 15
-    rights = kubeconfig_of(kube, "scaleenv-place")
     with Command(tmp_path, rights, "place", run, "--port", 0) as command:
         listening = r"(http://127\.0\.0\.1:\d+)/prioritize"
         url = command.wait_for(lambda: re.search(listening, command.log.read_text()), "a port")[1]

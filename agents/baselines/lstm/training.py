@@ -1,10 +1,7 @@
 """Training the LSTM on a scenario's training split. It takes seconds, so it is never resumed."""
 
-import hashlib
-import json
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,16 +11,15 @@ from torch.utils.tensorboard import SummaryWriter
 from scaleenv import InputError, Scenario, load_scenario
 from scaleenv.plugins import fingerprint
 from scaleenv.scenario.autoscale import AutoscaleScenario
-from scaleenv.sources import hash_task
 
 from ...core import runs
 from ...core.determinism import lean_torch
 from ...core.episodes import TRAINING_SEED, VALIDATION_SEED
-from ...core.files import make_folder, tuning_folder
+from ...core.identity import cached
 from ...core.settings import Settings, load_settings
 from ...core.terminal import progress_bar, say
 from .examples import Examples, collect, collect_second_days, errors_of
-from .folders import ALGO, hyperparameters_of, read_trained, write_trained
+from .folders import ALGO, Trained, hyperparameters_of, read_trained, write_trained
 from .network import Hyperparameters, NeedLstm, scale_of
 
 _HUBER = 0.1  # relative errors past this count in a line, so that bursts do not drown the rest
@@ -78,20 +74,15 @@ def _learn(
             yield done * own.batch_size
 
 
-def cached_run(scenario: AutoscaleScenario) -> Path:
-    """A run with the default settings, trained unless it is in the cache."""
-    scenario_now = load_scenario(scenario, {"action": "replicas"})
+def cached_lstm(scenario: AutoscaleScenario) -> Trained:
+    """With the default settings, trained unless it is in the cache."""
+    world = load_scenario(scenario, {"action": "replicas"})
     settings = load_settings(scenario, None, {"algo": ALGO})
-    sources = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))]
-    code = [fingerprint(reference) for reference in scenario.code()]
-    kernels = hash_task(scenario.task, Path(__file__))
-    question = [scenario_now.identity(), settings.model_dump(), sources, code, kernels]
-    folder = tuning_folder() / hashlib.sha256(json.dumps(question).encode()).hexdigest()[:32]
-    if not folder.exists():
-        # It appears whole, since another process may be reading it, or training the same.
-        make_folder(folder.parent)
-        with TemporaryDirectory(dir=folder.parent) as scratch:
-            train_lstm(scenario_now, Path(scratch, "run"), settings, verbose=False)
-            with suppress(OSError):  # the other was first
-                Path(scratch, "run").rename(folder)
-    return folder
+
+    def trained() -> Trained:
+        with TemporaryDirectory() as folder:
+            train_lstm(world, Path(folder), settings, verbose=False)
+            return read_trained(Path(folder))
+
+    code = [*map(fingerprint, scenario.code())]
+    return cached([world.identity(), settings.model_dump(), code], trained)

@@ -1,4 +1,4 @@
-"""Learning curves: `curves.csv`, and `curves.pdf` with a band over training seeds."""
+"""Learning curves: `curves.csv`, and `curves.pdf` and `.svg` with a band over training seeds."""
 
 import math
 import warnings
@@ -18,7 +18,7 @@ from ...evaluation.exports import write_csv
 from ...tasks import sign
 from ...tasks.charts.canvas import STYLE, colour, label
 
-FILES = CSV, PDF = "curves.csv", "curves.pdf"
+FILES = CSV, PDF, SVG = "curves.csv", "curves.pdf", "curves.svg"
 _COLUMNS, _PER_PAGE = 3, 12
 _PRINT: Any = {"pdf.fonttype": 42, "font.size": 8}  # publishers refuse Type 3 fonts
 
@@ -45,6 +45,7 @@ def write_curves(points: Iterable[Point], folder: Path) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for first in range(0, len(panels), _PER_PAGE):
             pdf.savefig(_page(panels[first : first + _PER_PAGE], methods))
+        _page(panels, methods).savefig(folder / SVG, metadata={"Date": None})
 
 
 def band(points: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,8 @@ import numpy as np
 
 from scaleenv import InputError, InputWarning
 
+from ...core.files import files_in
+
 
 @dataclass(frozen=True)
 class Job:
@@ -58,8 +60,3 @@ def perform(job: Job) -> Outcome:
             return Outcome(error=f"{kind}{error}", traceback=traceback.format_exc())
         files = {str(path.relative_to(name)): path.read_bytes() for path in files_in(Path(name))}
     return Outcome(value, files, time.process_time() - began)
-
-
-def files_in(path: Path) -> list[Path]:
-    """The file itself, or all those under a folder."""
-    return [one for one in (path, *sorted(path.rglob("*"))) if one.is_file()]

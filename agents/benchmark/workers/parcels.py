@@ -10,8 +10,11 @@ from importlib import invalidate_caches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .identity import installation, sources_of
-from .jobs import Job, Outcome, files_in, perform
+from scaleenv.plugins import sources_of
+
+from ...core.files import files_in
+from ...core.identity import installation
+from .jobs import Job, Outcome, perform
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.files import make_folder, write_text
-from .identity import installation
+from ...core.identity import installation
 from .jobs import Outcome
 
 FORMAT_VERSION = 1

@@ -51,7 +51,7 @@ class _Publisher:
         for name in _MEASURED:
             own[name] = readings[name]
         self.window.append(np.array([readings["sample"][name] for name in _RATES]))
-        for name, mean in zip(_RATES, sum(self.window) / len(self.window), strict=True):
+        for name, mean in zip(_RATES, np.mean(self.window, axis=0), strict=True):
             own["sample"][name] = mean
         self.on_the_way.append(recommend(self.driver, self.driver.batch))
         return self.on_the_way[0]

@@ -42,7 +42,8 @@ def _services(draw: Draws, size: int) -> Autoscaling:
     own.batch.reset()
     rates = np.log(own.credit.visits.T @ own.batch.rates[0] + 1e-9)
     roughness = 0.25 + 6 * np.median(abs(rates[:, 4:] - rates[:, :-4]), axis=1)
-    own.cores = roughness * (own.cores if kind == "application" else own.own_cores)
+    credit = own.credit
+    credit.cores = roughness * (credit.cores if kind == "application" else credit.own_cores)
     return own
 
 

@@ -29,8 +29,8 @@ def load_agent(
     world, folder = load_world(task, agent, scenario, overrides, allow_code), _folder(agent)
     if task == "autoscale" and (folder / RUN_RECORD).is_file() and not needs_traces:
         means = read_run(folder).mean_rps
-        is_its_own = scenario is None and len(means) == len(world.services)
-        world = without_traces(world, means if is_its_own else ())
+        is_its_own = scenario is None or Path(scenario).parent.resolve() == folder.resolve()
+        world = without_traces(world, means * (is_its_own and len(means) == len(world.services)))
     recipe = resolve(agent, world, allow_code=allow_code, verbose=True)
     if recipe.role == "bound":
         raise InputError(f"agent {agent}: {TASKS[task].bound}, so it runs only in the simulator")

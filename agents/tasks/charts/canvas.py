@@ -16,6 +16,8 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "scaleenv",  # or each file's ids are random
 }
 _LONGEST_LABEL = 40
 
@@ -24,6 +26,7 @@ class Chart(NamedTuple):
     title: str
     caption: str
     png: str  # in base 64
+    svg: str
 
 
 def new_figure(height: float) -> "Figure":
@@ -33,11 +36,13 @@ def new_figure(height: float) -> "Figure":
 
 
 def chart(title: str, caption: str, figure: "Figure") -> Chart:
-    image = io.BytesIO()
+    image, drawing = io.BytesIO(), io.StringIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page has the name in full
         figure.savefig(image, format="png", metadata={"Software": None})
-    return Chart(title, caption, base64.b64encode(image.getvalue()).decode())
+        figure.set_layout_engine("none")  # it has just been laid out
+        figure.savefig(drawing, format="svg", metadata={"Date": None})
+    return Chart(title, caption, base64.b64encode(image.getvalue()).decode(), drawing.getvalue())
 
 
 def colour(number: int) -> Any:
