@@ -62,10 +62,9 @@ _SERVICE = {
 }
 
 
-def scenario_of(rps: Floats, folder: Path) -> Any:
+def scenario_of(rps: Floats, folder: Path, start: float = 1e9) -> Any:
     """`rps` is each step's. Nothing is fitted: the keys are what the testbed is told to do."""
-    times = pd.Timestamp("1998-07-01") + pd.to_timedelta(np.arange(len(rps) + 1) * STEP, "s")
-    # The first row is the lead-in.
+    times = start + np.arange(-1, len(rps)) * STEP  # from the lead-in
     pd.DataFrame({"time": times, "rps": np.append(rps[0], rps)}).to_csv(
         folder / "rps.csv", index=False
     )
@@ -75,12 +74,12 @@ def scenario_of(rps: Floats, folder: Path) -> Any:
     return load_scenario("autoscale/diurnal", keys | {"interval": STEP, "episode": "5m"})
 
 
-def forecast(rps: Floats) -> pd.DataFrame:
-    """With a recording's columns, by the verdict's own code."""
+def forecast(real: pd.DataFrame) -> pd.DataFrame:
+    """By the verdict's own code, from the planned rates and the clock, which the policy reads."""
+    rps, start = real["rps"].to_numpy(), real["time"][0]
     with tempfile.TemporaryDirectory() as folder:
-        scenario = scenario_of(rps, Path(folder))
-        start = pd.Timestamp("1998-07-01").timestamp()
-        demand = InOrder(scenario.loads(), STEP, 0, (len(rps) + 1) * STEP, origin=start)
+        scenario = scenario_of(rps, Path(folder), start)
+        demand = InOrder(scenario.loads(), STEP, 0, (len(rps) + 1) * STEP, origin=start - STEP)
         player, followers = (
             Player(scenario, "test", demand, 0, STEP),
             [following(scenario.services[0])],
@@ -143,7 +142,7 @@ def record(rps: Floats) -> pd.DataFrame:
         edges = start + STEP * np.arange(len(rps) + 1)
         run[f"{name}_requests"] = np.histogram(when, edges)[0]
         run[f"{name}_late"] = np.histogram(when, edges, weights=late)[0].astype(int)
-    return run.assign(rps=rps)
+    return run.assign(rps=rps, time=edges[:-1].round().astype(int))
 
 
 @matplotlib.rc_context(STYLE)
@@ -171,7 +170,7 @@ if __name__ == "__main__":
     if given.record:
         record(busiest_change()).to_csv(RECORDING, index=False)
     real = pd.read_csv(RECORDING)
-    simulated = forecast(real["rps"].to_numpy())
+    simulated = forecast(real)
     print_header("", "Replica-hours", "Forecast", "Late", "Forecast")
     for name, title in RUNS.items():
         (hours, late), (our_hours, our_late) = totals(real, name), totals(simulated, name)

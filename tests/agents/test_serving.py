@@ -202,5 +202,5 @@ def test_the_pair_has_the_hpas_floor_delay_tolerance_and_window():
 def test_the_simulator_foretells_the_real_runs(name):
     real = pd.read_csv(live_traffic.RECORDING)
     hours, late = live_traffic.totals(real, name)
-    our_hours, our_late = live_traffic.totals(live_traffic.forecast(real["rps"].to_numpy()), name)
+    our_hours, our_late = live_traffic.totals(live_traffic.forecast(real), name)
     assert our_hours == pytest.approx(hours, rel=0.1) and 0.5 <= our_late / late <= 2
