@@ -80,7 +80,7 @@ def load_settings(
     algo = algo if ":" in algo else algo.lower()
     start = base.model_dump() if base else _merge(defaults, by_algorithm.get(algo, {}))
     merged = _merge(start, asked) | {"algo": algo}
-    if algo == "factored-ppo" and scenario.reward:
+    if algo == "factored-ppo" and scenario.reward and scenario.reward.function:
         if "algo" in asked:
             raise InputError("algo factored-ppo: needs the built-in reward; choose maskable-ppo")
         return load_settings(scenario, config, {**flags, "algo": "maskable-ppo"}, base)

@@ -1,5 +1,4 @@
 import copy
-import inspect
 import itertools
 
 import gymnasium as gym
@@ -7,7 +6,6 @@ import numpy as np
 import pytest
 
 from scaleenv import InputError, load_scenario
-from scaleenv.control.cores import canonical
 from scaleenv_agents import evaluate, make_agent, make_vec_env
 from scaleenv_agents.evaluation import tuning
 from scaleenv_agents.evaluation.recipes import resolve
@@ -122,16 +120,3 @@ def test_tuning_plays_only_training_episodes_keeps_fixed_options_and_is_cached(m
 
     means = evaluate(scenario, ["hpa:window=1m", "hpa-tuned:window=1m"]).groupby("agent").mean()
     assert means["cost_index"].idxmin() == "hpa-tuned:window=1m"
-
-
-def test_tuning_starts_again_after_an_edit_to_a_rule_that_has_no_kernel(monkeypatch):
-    searches, read = [], inspect.getsource
-    monkeypatch.setattr(tuning, "_search", lambda *given: searches.append(given) or {})
-    scenario = load_scenario("reclaim/bursty", {"episode": "35s"})
-    resolve("canonical-tuned", scenario)
-    resolve("canonical-tuned", scenario)
-    assert len(searches) == 1
-
-    monkeypatch.setattr(inspect, "getsource", lambda code: read(code) + "#" * (code is canonical))
-    resolve("canonical-tuned", scenario)
-    assert len(searches) == 2

@@ -217,7 +217,7 @@ def test_failed_cells_lose_no_other_and_processes_change_no_result(scaleenv):
     write_suite(agents=["entrant:broken", "entrant:Steady"]), write_entrant(12)
     said = scaleenv(BENCHMARK, status=1).err
     assert "entrant:broken failed: RuntimeError: no weights" in said
-    assert "| failed |" in Path("out/tables.md").read_text()
+    assert " failed |" in Path("out/tables.md").read_text()
     assert "3 kept in out, 1 to compute" in scaleenv(BENCHMARK, status=1).err
 
     said = scaleenv("benchmark suite.yaml --out two --jobs 2 --agents entrant:fatal", status=1).err

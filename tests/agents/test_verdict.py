@@ -318,12 +318,14 @@ def test_a_file_of_theirs_stays_and_a_full_disk_mixes_nothing(scaleenv, tmp_path
     (tmp_path / "steps.csv").write_text("theirs")
     command = "evaluate autoscale/bursty --agents static --set episode=10m --out . --episodes"
     scaleenv(f"{command} 1")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     assert before[tmp_path / "steps.csv"] == b"theirs"
     assert "steps.csv: is not on record" in scaleenv(f"{command} 1 --steps-csv", status=2).err
-    monkeypatch.setattr(report, "_page", Mock(side_effect=OSError("No space left on device")))
+    monkeypatch.setattr(
+        report, "_page_and_figures", Mock(side_effect=OSError("No space left on device"))
+    )
     scaleenv(f"{command} 2", status=1)
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
 
 
 @pytest.mark.parametrize("goal", ["0.1", "0%", "100%", "nan%", "-1%", "''"])

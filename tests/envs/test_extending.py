@@ -60,7 +60,8 @@ def test_named_functions_work_alone_in_a_batch_and_after_pickling(mine):
 def test_churn_adds_to_a_custom_reward():
     env = gym.make(ENV, reward={"function": lambda step: step.change[:, 0], "churn": 240})
     env.reset(seed=0)
-    assert env.step(4)[1::3] == (-2, {"reward_custom": -1, "reward_churn": -1})
+    _, reward, *_, info = env.step(4)
+    assert (reward, info["reward_custom"], info["reward_churn"]) == (-2, -1, -1)
 
 
 def test_a_function_in_place_of_a_pattern_is_scaled_to_its_mean_and_says_so():

@@ -9,7 +9,9 @@ import yaml
 from scaleenv.envs.playback import Settings
 from scaleenv.formats.following import prometheus_of, workload_of
 from scaleenv.formats.proposal import AFTER, BEFORE, Proposal, propose
-from scaleenv.workloads.replay import without_traces, zone_of
+from scaleenv.scenario.load import TraceLoad
+from scaleenv.scenario.units import HOUR
+from scaleenv.workloads.replay import read_load, without_traces, zone_of
 
 from ...core.runs import RECORD, SCENARIO, WEIGHTS
 from ...learning.pretraining.shipped import PRETRAINED
@@ -31,7 +33,7 @@ def deployment(whole: Any, hpas: Settings, source: str, folder: Path) -> Proposa
     values = {
         "agent": source.replace(agent, _MOUNT, 1) if is_run else source,
         "prometheus": {"url": prometheus_of(first.current)},
-        "timezone": zone_of(scenario) or "UTC",
+        "timezone": zone_of(scenario) or _fixed_zone(scenario),
         "targets": [
             {"service": service.name, "namespace": namespace, "kind": kind.lower(), "name": name}
             for service, (namespace, kind, name) in zip(hpas, workloads, strict=True)
@@ -59,3 +61,10 @@ def deployment(whole: Any, hpas: Settings, source: str, folder: Path) -> Proposa
     if not (is_run or agent == PRETRAINED):
         trial.remarks.append(f"The image needs the code of {agent}.")
     return trial
+
+
+def _fixed_zone(scenario: Any) -> str:
+    """That of the traces' own stamps, to the hour. These zones' names have the sign reversed."""
+    offsets = (read_load(x).utc_offset for x in scenario.loads() if isinstance(x, TraceLoad))
+    hours = round((next(offsets, None) or 0) / HOUR)
+    return f"Etc/GMT{-hours:+}" if hours else "UTC"
