@@ -245,7 +245,7 @@ def _layout(rows: dict[int, list[str]]) -> tuple[list[str], int, int]:
     above = [line for line in rows if line < first_usual and len(rows[line]) >= needed]
     titles = [line for line in above if labels(line) and not shapes[line][usual.index(True)]]
     if titles:
-        header = max(reversed(titles), key=labels)
+        header = max(reversed(titles), key=lambda line: (labels(line), len({*rows[line]} - {""})))
         header -= header - 1 in titles and any(map(_SIZE_UNIT.fullmatch, rows[header]))
         names = [cell.lstrip("# ") for cell in rows[header]]
         below = rows.get(header + 1, [])

@@ -207,6 +207,8 @@ def test_generated_pods_have_the_real_traces_statistics(data, trace, mix):
         "cpu_milli,memory_mib,gpu,GPU model,count\n64000,262144,4,T4,2\n96000,393216,8,V100,1\n",
         "sn,cpu_milli,memory_mib,gpu,model,count\n,millicores,MiB,cards,,\n"
         "a,64000,262144,4,T4,2\nb,96000,393216,8,V100,1\n",
+        "sn,cpu_milli,memory_mib,gpu,model,count\n,-,-,-,,-\n"
+        "a,64000,262144,4,T4,2\nb,96000,393216,8,V100,1\n",
         "sn;cpu_milli;memory_mib;gpu;model;count\nname;m;MiB;count;text;nodes\n"
         "a;64000;262144;4;T4;2\nb;96000;393216;8;V100;1\nTotal:;1;1;1;;3\n",
     ],
