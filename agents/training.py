@@ -210,9 +210,12 @@ def _plan(
         TASKS[world.task],
         load_settings(world, config, flags, run.settings if run else None),
     )
-    for name in reversed(settings.scenarios):  # the first is the run's own, and validates it
-        if (world := task.for_training(load_scenario(name))).task != task.name:
-            raise InputError(f"scenarios: {name} is not of the {task.name} task")
+    family = [load_scenario(name) for name in settings.scenarios]
+    if family and (family[0] != scenario or {own.task for own in family} != {scenario.task}):
+        raise InputError(
+            "scenarios: should be of one task, and begin with the scenario that is given, with no "
+            "overrides; put those in scenario files"
+        )
     if settings.algo in CONTINUOUS and task.continuous_action:
         world = load_scenario(world, {"action": task.continuous_action})
     if getattr(world, "action", "") == "direct" and not settings.code:

@@ -42,7 +42,7 @@ def by_agent(dictionaries: Any) -> torch.Tensor:
     return torch.tensor(np.array([[*own.values()] for own in dictionaries])).float().transpose(0, 1)
 
 
-def main(steps: int = 300_000, episodes: int = 20) -> None:
+def main(steps: int = 600_000, episodes: int = 100) -> None:
     torch.manual_seed(0)
     envs = [scaleenv.parallel_env(SCENARIO) for _ in range(ENVS)]
     seen = by_agent(env.reset(seed=number // GROUP)[0] for number, env in enumerate(envs))

@@ -20,9 +20,9 @@ def trained(lateness: float, steps: int) -> PPO:
 
 
 def main(steps: int = 300_000, episodes: int = 20) -> None:
-    agents = {"thrifty": trained(0.3, steps), "punctual": trained(3, steps)}
+    agents = {"thrifty": trained(1, steps), "punctual": trained(5, steps)}
     frame = evaluate("autoscale/bursty", agents, episodes)
-    print(frame.groupby("agent")[["replica_hours", "late_pct"]].mean().round(2))
+    print(frame.groupby("agent")[["replica_hours", "late_pct", "dropped_pct"]].mean().round(2))
 
 
 if __name__ == "__main__":

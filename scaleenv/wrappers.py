@@ -89,7 +89,7 @@ class _Feature:
     def __init__(self, env: Any, forecaster: Forecaster | str | None, ahead: object) -> None:
         batch = getattr(env.unwrapped, "batch", None)
         if not isinstance(batch, AutoscaleBatch):
-            raise InputError(f"a forecast needs scaleenv/Autoscale-v0, not {env}")
+            raise InputError(f"a forecast needs scaleenv/Autoscale-v0 with one scenario, not {env}")
         self.batch, specs = batch, batch.services.specs
         try:
             seconds = specs["startup"] if ahead is None else [parse_duration(ahead)] * len(specs)

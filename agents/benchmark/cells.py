@@ -117,7 +117,10 @@ def train_and_play(
 ) -> dict[str, Any]:
     """`kept` is the run, if it was trained before."""
     began = time.process_time()
-    run = Path(kept) if kept else train_in(scratch, scenario, settings)
+    learned = (
+        load_scenario(settings["scenarios"][0]).to_dict() if settings["scenarios"] else scenario
+    )
+    run = Path(kept) if kept else train_in(scratch, learned, settings)
     about = {"training_seconds": time.process_time() - began, "curve": curve_of(run)}
     agents = {"": str(run)}
     if (run / runs.START / runs.RECORD).exists():

@@ -63,7 +63,18 @@ def make_env(recipe: Recipe, size: int, **keywords: Any) -> Any:
     name, keywords["overrides"] = env_id(keywords["scenario"].task), dict(recipe.env_options)
     if recipe.batched:
         return gymnasium.make_vec(name, size, **keywords)
-    return wrap(gymnasium.make(name, **keywords), recipe.wrappers)
+    return wrap(_Returns(gymnasium.make(name, **keywords)), recipe.wrappers)
+
+
+class _Returns(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Under the agent's wrappers, which may change rewards or repeat steps."""
+
+    plain_return = 0.0
+
+    def step(self, action: Any) -> Any:
+        result = self.env.step(action)
+        self.plain_return += float(result[1])
+        return result
 
 
 class Driver:
@@ -100,9 +111,7 @@ def _side_by_side(driver: Driver, env: Any, seed: int) -> list[float]:
 
 def _alone(driver: Driver, env: Any, seed: int) -> list[float]:
     observation, _ = env.reset(seed=seed)
-    total = 0.0
     while driver.batch.running[0]:  # to its own end, whatever a wrapper says
         action = np.reshape(driver.act(np.asarray(observation)[None]), env.action_space.shape)
         observation, *_ = env.step(action[()])
-        total += driver.batch.rewards[0]  # not the wrappers' reward, so that returns compare
-    return [total]
+    return [env.get_wrapper_attr("plain_return")]

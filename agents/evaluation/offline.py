@@ -78,6 +78,8 @@ def _plan(name: str, scenario: Any, allow_code: bool) -> tuple[Recipe, Scenario]
     recipe = resolve(
         name, scenario.application() if keys else scenario, allow_code=allow_code, verbose=True
     )
+    if recipe.role == "bound":
+        raise InputError(f"agent {name}: is a bound, which no learner could follow")
     if scenario.task != "place":
         keys["action"] = _LEARNERS.get(scenario.task, "relative")
     theirs = recipe.env_options.get("action", keys.get("action"))

@@ -53,9 +53,15 @@ def training_env(adapter: type[Adapter], scenario: Scenario, settings: Settings)
         family = [load_scenario(own, {"randomize": True}) for own in family]
     if settings.wrappers:
         name, wrappers = interface.env_id(scenario.task), [*map(import_callable, settings.wrappers)]
-        return make_vec_env(
+        wrapped = make_vec_env(
             name, settings.envs, None, wrappers, scenario=family if family[1:] else family[0]
         )
+        if wrapped.has_attr("obs_rms"):
+            raise InputError(
+                "wrappers: a run cannot keep NormalizeObservation's statistics; leave it out, as "
+                "observations are in [-1, 1] already"
+            )
+        return wrapped
     groups = math.ceil(settings.envs / adapter.learners_in(scenario) / settings.twins / len(family))
     adapters = [adapter(interface.make_batch(own, groups * settings.twins)) for own in family]
     shapes = [(own.learners, own.observation_space, own.action_space) for own in adapters]

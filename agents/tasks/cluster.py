@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from scaleenv import InputError, Scenario
+from scaleenv.scenario.cluster import ClusterScenario
+
 from ..baselines.base import RandomAgent
 from ..baselines.searched import SearchedInCluster
 from ..core.comparison import Comparison
@@ -19,6 +22,14 @@ _OF_SERVICES = ("replica_hours", "late_pct", "dropped_pct", "p95_ms", "scale_eve
 def _charts(comparison: Comparison) -> Iterator[Chart]:
     yield bill_and_losses(comparison, "late or dropped work")
     yield from first_episodes(comparison, height=6)
+
+
+def _for_training(scenario: ClusterScenario) -> Scenario:
+    if set(scenario.control) != {"replicas"}:
+        return scenario
+    if scenario.reward.function:
+        raise InputError("reward: replicas alone train without pools, so add `nodes` to `control`")
+    return scenario.application()
 
 
 TASK = Task(
@@ -41,7 +52,7 @@ TASK = Task(
     },
     tuning_episodes=16,
     trials_together=4,
-    for_training=lambda own: own.application() if set(own.control) == {"replicas"} else own,
+    for_training=_for_training,
     # One reward for everything would not tell ten services which of them earned it.
     inner=lambda own: own.application() if "replicas" in own.control else None,
     searched=SearchedInCluster,

@@ -33,13 +33,18 @@ class ParallelEnv(pettingzoo.ParallelEnv):
         loaded = load_scenario(scenario)
         if loaded.task not in _CREDITS:
             raise InputError(f"{scenario}: the {loaded.task} task has no services to be agents")
-        self.has_nodes = loaded.task == "cluster"
+        if "control" in options:
+            raise InputError(
+                "control: the agents hold the replicas and the nodes, so it takes none"
+            )
+        self.has_nodes, limit = loaded.task == "cluster", options.pop("max_episode_steps", None)
         roles: dict[str, Any] = {"control": ("replicas", NODES)} if self.has_nodes else {}
         made: Any = gymnasium.make(
             f"scaleenv/{loaded.task.title()}-v0", scenario=loaded, **options, **roles
         )
         self.env = made.unwrapped
         batch, self.render_mode = self.env.batch, self.env.render_mode
+        batch.max_steps = limit
         self.credit, services = _CREDITS[loaded.task](batch), getattr(batch, "apps", batch)
         if self.has_nodes and NODES in services.names:
             raise InputError(f"{scenario}: a service is named {NODES!r}, as the nodes' agent is")

@@ -87,7 +87,11 @@ class VectorEnv(gymnasium.vector.VectorEnv[Floats, Any, Any]):
 
     def _with_drawn(self, infos: dict[str, Any], mask: Bools) -> dict[str, Any]:
         for row in np.flatnonzero(mask).tolist():
-            self._add_info(infos, self.batch.drawn(row), row)
+            for key, value in self.batch.drawn(row).items():  # a scenario may be a dictionary
+                if key not in infos:
+                    empty = np.full(self.num_envs, 0 if isinstance(value, int) else None)
+                    infos |= {key: empty, f"_{key}": mask}
+                infos[key][row] = value
         return infos
 
     def fork(self, seed: int) -> Self:

@@ -50,6 +50,7 @@ class ClusterScenario(HasPools, AutoscaleScenario):
     def application(self) -> AutoscaleScenario:
         """The same services on nodes that are all there from the start."""
         keys = {key: getattr(self, key) for key in AutoscaleScenario.model_fields.keys() - {"task"}}
+        del keys["reward"]  # a cluster's function reads dollars
         return AutoscaleScenario(**keys | {"nodes": self.node_groups()})
 
     @model_validator(mode="after")

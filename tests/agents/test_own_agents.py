@@ -1,6 +1,7 @@
 """A user's baseline with options, wrappers in training, a family of scenarios, and data sets."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import minari
@@ -151,3 +152,27 @@ def test_a_data_set_replays_and_is_near_its_teacher(scaleenv, monkeypatch, name,
 def test_an_agent_whose_actions_have_no_such_form_is_refused(scaleenv):
     said = scaleenv("dataset colocate/small --agents random-fit --out data", status=2).err
     assert "action='direct'" in said and not Path("data").exists()
+
+
+def test_a_wrapper_that_repeats_actions_leaves_the_return_whole():
+    class Twice(gym.Wrapper):
+        def step(self, action):
+            return [self.env.step(action) for _ in range(2)][-1]
+
+    def holder(*wrappers):
+        return SimpleNamespace(predict=lambda seen, **_: (np.array([5]), None), wrappers=wrappers)
+
+    frame = evaluate("autoscale/diurnal", {"a": holder(), "b": holder(Twice)}, 1, overrides=STEADY)
+    assert frame["return"][0] == frame["return"][1] != 0
+
+
+def test_what_training_would_drop_in_silence_is_refused(tmp_path):
+    (tmp_path / "family.yaml").write_text("scenarios: [autoscale/diurnal, autoscale/bursty]")
+    alone = {"reward": lambda step: -step.dollars, "control": "replicas"}
+    for name, keys, message in (
+        ("autoscale/diurnal", {"overrides": STEADY, "config": tmp_path / "family.yaml"}, "overrid"),
+        ("autoscale/diurnal", {"wrappers": [gym.wrappers.NormalizeObservation]}, "statistics"),
+        ("cluster/shop", {"overrides": alone}, "add `nodes`"),
+    ):
+        with pytest.raises(InputError, match=message):
+            train(name, tmp_path / "run", **keys)

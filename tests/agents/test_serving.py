@@ -147,7 +147,8 @@ def test_a_run_is_served_without_its_traces(tmp_path, tiny_config):
         {"name": name, "load": {"trace": str(write_load(tmp_path / f"{name}.csv", rps))}}
         for name, rps in (("a", 90), ("b", 10))
     ]
-    scenario = load_scenario("autoscale/diurnal", {"services": services, "episode": "20m"})
+    keys = {"services": services, "episode": "20m", "reward": lambda step: -step.replicas}
+    scenario = load_scenario("autoscale/diurnal", keys)
     run = train(scenario, tmp_path / "run", config=tiny_config, baselines=False)
     (mount := tmp_path / "policy").mkdir()
     for name in ("run.json", "scenario.yaml", "weights.safetensors"):

@@ -279,3 +279,9 @@ def test_no_accepted_number_gives_an_infinite_reward(name):
             assert np.isfinite(np.float32([step[1] for step in steps])).all(), (key, number)
             accepted += 1
     assert accepted > 10
+
+
+def test_a_batchs_info_holds_scenarios_as_they_were_given():
+    given = [FAMILY[0], *({"base": FAMILY[1], "late_weight": weight} for weight in (3, 0.5))]
+    info = gym.make_vec(AUTOSCALE, 3, scenario=given).reset(options={"scenario": [2, 0, 1]})[1]
+    assert info["scenario"].tolist() == [given[2], given[0], given[1]]

@@ -9,11 +9,11 @@ import yaml
 from scaleenv.envs.playback import Settings
 from scaleenv.formats.following import prometheus_of, workload_of
 from scaleenv.formats.proposal import AFTER, BEFORE, Proposal, propose
-from scaleenv.scenario.load import TraceLoad
+from scaleenv.scenario.load import FunctionLoad, TraceLoad
 from scaleenv.scenario.units import HOUR
 from scaleenv.workloads.replay import read_load, without_traces, zone_of
 
-from ...core.runs import RECORD, SCENARIO, WEIGHTS
+from ...core.runs import RECORD, SCENARIO, WEIGHTS, read_run
 from ...learning.pretraining.shipped import PRETRAINED
 from ..recipes import without_late_weight
 
@@ -58,8 +58,13 @@ def deployment(whole: Any, hpas: Settings, source: str, folder: Path) -> Proposa
         "`chart` is in scaleenv's folder, and IMAGE is built from its Dockerfile. Check the "
         "address of Prometheus in these files. An HPA needs a metrics adapter: see docs/live.md."
     )
-    if not (is_run or agent == PRETRAINED):
-        trial.remarks.append(f"The image needs the code of {agent}.")
+    code = [agent] if not is_run else read_run(Path(agent).expanduser()).settings.code
+    if code := [name for name in code if name != PRETRAINED] + [
+        x.function for x in scenario.loads() if isinstance(x, FunctionLoad)
+    ]:
+        trial.remarks.append(
+            f"The image needs {', '.join(code)}, and the chart `extraArgs: [--allow-code]`."
+        )
     return trial
 
 

@@ -45,7 +45,12 @@ def load_world(
     if scenario is None and not (_folder(agent) / RUN_RECORD).is_file():
         raise InputError(f"{agent}: not a run folder; any other agent needs --scenario")
     source = scenario or _folder(agent) / "scenario.yaml"
-    world = load_scenario(source, overrides, allow_code=allow_code)
+    # No reward is paid, so a run needs none of its code.
+    world = load_scenario(
+        source,
+        {**overrides} | ({"reward": {}} if task == "autoscale" else {}),
+        allow_code=allow_code,
+    )
     if isinstance(world, ClusterScenario) and task == "autoscale":
         world = world.application()  # the real cluster has its own node autoscaler
     if world.task != task:
