@@ -46,7 +46,7 @@ def own_baseline(reference: str) -> type[Baseline]:
             plain = Recipe(
                 lambda env: checked(factory(env, **options), f"what {reference} returns"),
                 "baseline" if ranges else "learner",
-                batched=getattr(declarer, "batched", False),
+                batched=False,
             )
             return declared(declarer, plain)
 
@@ -75,7 +75,7 @@ def _draw(trial: Any, reference: str, option: str, choices: Any) -> Any:
 def declared(source: Any, recipe: Recipe) -> Recipe:
     options = getattr(source, "env_options", recipe.env_options)
     wrappers = getattr(source, "wrappers", ())
-    batched = recipe.batched and not wrappers
+    batched = getattr(source, "batched", recipe.batched) and not wrappers
     return replace(recipe, env_options=options, wrappers=wrappers, batched=batched)
 
 
