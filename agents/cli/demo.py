@@ -17,6 +17,7 @@ from ..core.terminal import say
 from . import options
 
 _FIRST, _SECOND = "autoscale/diurnal", "place/gpu-sharing"
+_STEPS = {"autoscale": 2_000_000, "place": 300_000}  # `train` takes more, for a small gain
 
 
 def demo(
@@ -42,6 +43,7 @@ def _show(name: str, out: Path, steps: int | None, episodes: int) -> None:
     world = load_scenario(name)
     say(f"{name}: {world.description}")
     results = results_in(out / world.task / "test", world)
+    steps = _STEPS[world.task] if steps is None else steps
     run = training.train(world, out / world.task, steps=steps, resume=True, verbose=True)
     agents = {agent: agent for agent in TASKS[world.task].default_agents} | {"ppo": str(run)}
     publish(compare(world, agents, episodes, 0, for_report=True), name, results)
