@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 
 from scaleenv import InputError, Scenario, load_scenario
+from scaleenv.scenario.autoscale import AutoscaleScenario
 from scaleenv.scenario.cluster import ClusterScenario
 from scaleenv.scenario.loading import RUN_RECORD
 from scaleenv.workloads.replay import without_traces
@@ -45,12 +46,10 @@ def load_world(
     if scenario is None and not (_folder(agent) / RUN_RECORD).is_file():
         raise InputError(f"{agent}: not a run folder; any other agent needs --scenario")
     source = scenario or _folder(agent) / "scenario.yaml"
-    # No reward is paid, so a run needs none of its code.
-    world = load_scenario(
-        source,
-        {**overrides} | ({"reward": {}} if task == "autoscale" else {}),
-        allow_code=allow_code,
-    )
+    # Loading imports nothing. No reward is paid, so serving needs none of its code.
+    has_services = isinstance(load_scenario(source, overrides, allow_code=True), AutoscaleScenario)
+    unpaid: dict[str, Any] = {"reward": {}} if has_services else {}
+    world = load_scenario(source, {**overrides, **unpaid}, allow_code=allow_code)
     if isinstance(world, ClusterScenario) and task == "autoscale":
         world = world.application()  # the real cluster has its own node autoscaler
     if world.task != task:
