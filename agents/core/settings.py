@@ -45,7 +45,7 @@ class Settings(Section):
     least_entropy: float = Field(0.0, ge=0)  # of ppo and maskable-ppo
     decay: bool = False  # of the learning rate, in a line to 0
     wrappers: tuple[Code, ...] = ()  # around each environment, innermost first
-    scenarios: tuple[str, ...] = ()  # to train on, in place of the one that is given
+    scenarios: tuple[str, ...] = ()  # to train on; the first is the one that is given
     hyperparameters: dict[str, Any] = Field(default_factory=dict)
 
     @property

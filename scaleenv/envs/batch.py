@@ -145,11 +145,11 @@ class Batch(ABC):
         self.terms[stepped, : len(self.reward_names) - 1] = 0.0
         self.rewards[stepped] = self.terms[stepped, -1] = rewards
 
-    def fork(self, seed: int, along: Any = None, shared: Sequence[Any] = ()) -> tuple[Self, Any]:
+    def fork(self, seed: int, along: Any = None) -> tuple[Self, Any]:
         """A copy with the same past and another future, and a copy of `along` that refers to it."""
         if not self.updates:
             raise InputError("there is no present to fork: call reset()")
-        memo = {id(one): one for one in (*self._constants(), *shared)}
+        memo = {id(one): one for one in self._constants()}
         twin, along = copy.deepcopy((self, along), memo)
         for row in range(self.size):
             future = Episode(self.split, int(seed) + row, _FORKED)

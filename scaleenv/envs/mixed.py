@@ -107,7 +107,6 @@ class MixedBatch(Batch):
                 self.places[row] = (self.listed[number], row)
                 self.infos[row] = {"scenario": self.sources[number], "scenario_index": number}
             batch, own = self.places[row]
-            batch.later_seeds.clear()
             batch.episodes[own] = episode._replace(number=episode.number - 1)
         for batch, here, there in self.parts():
             if mask[here].any():

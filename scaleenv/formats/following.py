@@ -30,8 +30,10 @@ def following(service: Service) -> Service:
     if manifest["kind"] != SCALED_OBJECT:
         metric = {"name": METRIC, "selector": {"matchLabels": {"workload": name}}}
         external = {"metric": metric, "target": {"type": "AverageValue", "averageValue": "1"}}
-        added = [*(_resource("cpu", *one) for one in floors), {"type": "External"}]
-        added[-1]["external"] = external
+        added = [
+            *(_resource("cpu", *one) for one in floors),
+            {"type": "External", "external": external},
+        ]
         spec["metrics"] = [*(spec.get("metrics") or ()), *added]
     elif any("scalingModifiers" in one.path for one in metrics):
         raise InputError(f"the formula of {service.name}'s ScaledObject would ignore its metric")

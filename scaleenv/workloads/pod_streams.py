@@ -1,6 +1,7 @@
 """An episode's nodes, and the pods that come to them."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from ..errors import InputError
 from ..formats.pod_lists import PodList
 from ..jit import Floats, Ints
 from ..scenario.place import Churn, Fill, Replay
+from ..scenario.pods import PodClass
+from ..scenario.provision import Day
 
 MAX_PODS = 5_000_000
 
@@ -33,6 +36,14 @@ def outliving(ages: Floats, pool: Floats, rng: np.random.Generator) -> Floats:
     first = np.searchsorted(pool, ages, side="right")
     picks = rng.integers(np.minimum(first, len(pool) - 1), len(pool))
     return np.where(first < len(pool), pool[picks], 2 * ages)
+
+
+def lifetime_pool(
+    arrivals: Churn | Day, classes: Sequence[PodClass], rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Each class's usual lifetime, and a sample of the factors on it."""
+    usual, spread = [pod.lifetime or arrivals.lifetime for pod in classes], arrivals.lifetime_spread
+    return np.array(usual), rng.lognormal(-(spread**2) / 2, spread, 1000)
 
 
 class PodStreams:
@@ -71,8 +82,7 @@ class PodStreams:
         """Each class's usual one, and a sample of the factors on it."""
         if not isinstance(churn := self.arrivals, Churn):
             return np.ones(len(self.demand)), np.asarray(self.pods.lifetimes)
-        usual = np.array([pod.lifetime or churn.lifetime for pod in self.pods.classes])
-        return usual, rng.lognormal(-(churn.lifetime_spread**2) / 2, churn.lifetime_spread, 1000)
+        return lifetime_pool(churn, self.pods.classes, rng)
 
     def _fill(self, wanted: float, rng: np.random.Generator) -> Ints:
         """A file's pods once each, in random order, then more like them; up to the `wanted`."""

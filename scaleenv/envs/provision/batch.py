@@ -15,7 +15,7 @@ from ...model.pods import VACANT, grown
 from ...scenario.provision import Day, OneBatch, ProvisionScenario
 from ...scenario.units import HOUR
 from ...workloads.pod_days import STAY, draw_batch, draw_day, most_at_once, usual_mix
-from ...workloads.pod_streams import outliving
+from ...workloads.pod_streams import lifetime_pool, outliving
 from ...workloads.streams import Episode, Split
 from ..batch import Batch
 from .pools import RESIZES, ObservedPools
@@ -96,9 +96,8 @@ class ProvisionBatch(Batch):
         past, pods = self.stays[row, : ledger["arrived"]], fleet.pods.table[row, : ledger["rows"]]
         staying = past[past["leaves"] > ledger["now"]]
         ends, first = np.unique(staying["leaves"], return_index=True)
-        usual = np.array([pod.lifetime or day.lifetime for pod in scenario.pods])
+        usual, pool = lifetime_pool(day, scenario.pods, rng)
         came, own = staying["arrives"][first], usual[staying["pod_class"][first]]
-        pool = rng.lognormal(-(day.lifetime_spread**2) / 2, day.lifetime_spread, 1000)
         leaves = came + own * outliving((ledger["now"] - came) / own, pool, rng)
         for table, here in (
             (pods, pods["phase"] != VACANT),
